@@ -1,0 +1,89 @@
+// Package metrics holds the server's Prometheus instruments.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Metrics are one server's instruments. Only counters and gauges carry a profile label,
+// since a histogram for each of a thousand profiles would be tens of thousands of series.
+type Metrics struct {
+	Turns         *prometheus.CounterVec // profile, outcome
+	TurnSeconds   prometheus.Histogram
+	QueueSeconds  prometheus.Histogram
+	ModelSeconds  *prometheus.HistogramVec // provider
+	Tokens        *prometheus.CounterVec   // profile, direction
+	Deliveries    *prometheus.CounterVec   // platform, outcome
+	Refusals      *prometheus.CounterVec   // code
+	Goroutines    *prometheus.GaugeVec     // name
+	Panics        prometheus.Counter
+	UnscopedReads *prometheus.CounterVec // resource
+	Sockets       prometheus.Gauge
+	SlowSockets   prometheus.Counter
+	Commits       prometheus.Counter
+	Writes        prometheus.Counter
+
+	registry *prometheus.Registry
+	prefixed prometheus.Registerer
+}
+
+// New makes the instruments in a registry of their own.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	m := &Metrics{registry: registry, prefixed: prometheus.WrapRegistererWithPrefix("bulkhead_", registry)}
+	seconds := []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 180, 600}
+	histogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
+		return register(m, prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds}, labels))
+	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return register(m, prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels))
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return register(m, prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels))
+	}
+
+	m.Turns = counter("turns_total", "Turns that ended.", "profile", "outcome")
+	m.TurnSeconds = histogram("turn_duration_seconds", "Time from storing a message to storing its outcome.").WithLabelValues().(prometheus.Histogram)
+	m.QueueSeconds = histogram("queue_wait_seconds", "Time from storing a message to starting its turn.").WithLabelValues().(prometheus.Histogram)
+	m.ModelSeconds = histogram("model_call_duration_seconds", "Time of a model call, retries included.", "provider")
+	m.Tokens = counter("tokens_total", "Model tokens.", "profile", "direction")
+	m.Deliveries = counter("deliveries_total", "Attempts to send a message part.", "platform", "outcome")
+	m.Refusals = counter("refusals_total", "Requests and chat messages that were refused.", "code")
+	m.Goroutines = gauge("goroutines", "Running goroutines that the server started.", "name")
+	m.Panics = counter("panics_total", "Recovered panics. Each is a bug.").WithLabelValues()
+	m.UnscopedReads = counter("unscoped_reads_total", "Refused reads with no profile scope. Each is a bug.", "resource")
+	m.Sockets = gauge("websockets", "Open WebSockets.").WithLabelValues()
+	m.SlowSockets = counter("websockets_dropped_total", "WebSockets dropped for reading too slowly.").WithLabelValues()
+	m.Commits = counter("database_commits_total", "Database commits.").WithLabelValues()
+	m.Writes = counter("database_writes_total", "Database writes. On SQLite several share a commit.").WithLabelValues()
+
+	// An alert on an increase needs the series to exist at zero.
+	m.UnscopedReads.WithLabelValues("secrets")
+	m.UnscopedReads.WithLabelValues("store")
+	m.Register(collectors.NewGoCollector())
+	m.Register(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return m
+}
+
+func register[C prometheus.Collector](m *Metrics, collector C) C {
+	m.Register(collector)
+	return collector
+}
+
+// Register adds a collector, whose names get the prefix bulkhead_.
+func (m *Metrics) Register(collector prometheus.Collector) { m.prefixed.MustRegister(collector) }
+
+// Forget drops a deleted profile's series.
+func (m *Metrics) Forget(profile string) {
+	m.Turns.DeletePartialMatch(prometheus.Labels{"profile": profile})
+	m.Tokens.DeletePartialMatch(prometheus.Labels{"profile": profile})
+}
+
+// Handler serves the exposition.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
+}
