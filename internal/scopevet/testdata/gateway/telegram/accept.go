@@ -1,0 +1,6 @@
+package telegram
+
+import (
+	_ "bulkhead/gateway"
+	_ "bulkhead/gateway/telegram/markup"
+)

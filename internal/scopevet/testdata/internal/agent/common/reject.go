@@ -1,0 +1,1 @@
+package common // want `a package named common`

@@ -1,0 +1,3 @@
+package os
+
+func Getenv(string) string { return "" }

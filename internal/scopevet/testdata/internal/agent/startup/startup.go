@@ -1,0 +1,7 @@
+package startup
+
+type engine struct{}
+
+func (engine) init() {}
+
+func init() {} // want `init runs on import.*: use a constructor`

@@ -1,0 +1,9 @@
+package cli
+
+import (
+	"context"
+	"os"
+)
+
+var _ = os.LookupEnv
+var _ = context.Background() // want `context.Background`

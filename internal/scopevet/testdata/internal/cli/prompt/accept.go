@@ -1,0 +1,5 @@
+package prompt
+
+import "os"
+
+var _ = os.Getenv("NO_COLOR")

@@ -1,0 +1,1 @@
+package unplaced // want `has no place in the layout`

@@ -1,0 +1,5 @@
+package model
+
+import "context"
+
+func Start() { go context.Background() }

@@ -1,0 +1,6 @@
+package echo
+
+import (
+	_ "bulkhead/internal/llm"
+	_ "bulkhead/internal/llm/wire"
+)

@@ -1,0 +1,3 @@
+package execabs
+
+func Command(string) {}

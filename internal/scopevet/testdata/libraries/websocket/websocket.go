@@ -1,0 +1,7 @@
+package websocket
+
+type Dialer struct{}
+
+type Upgrader struct{}
+
+var DefaultDialer = &Dialer{}

@@ -1,0 +1,1 @@
+package bulkhead // want `package bulkhead has no place in the layout`

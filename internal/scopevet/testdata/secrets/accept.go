@@ -1,0 +1,3 @@
+package secrets
+
+import _ "bulkhead/profiles"
