@@ -1,0 +1,181 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"bulkhead/internal/llm"
+)
+
+const maxCacheMarkers = 4
+
+type messagesRequest struct {
+	Model     string
+	MaxTokens int `json:"max_tokens"`
+	Stream    bool
+	System    content
+	Messages  []struct {
+		Role    llm.Role
+		Content content
+	}
+	Tools []struct {
+		Name, Description string
+		InputSchema       map[string]any `json:"input_schema"`
+	}
+}
+
+type block struct {
+	Type, Text, ID, Name, Signature, Data string
+
+	Thinking     *string
+	Input        json.RawMessage
+	ToolUseID    string `json:"tool_use_id"`
+	Content      content
+	IsError      bool                   `json:"is_error"`
+	CacheControl *struct{ Type string } `json:"cache_control"`
+}
+
+// content is a list of blocks, or a string that stands for one text block.
+type content []block
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return decodeStrictly(data, (*[]block)(c))
+	}
+	*c = content{{Type: "text"}}
+	return json.Unmarshal(data, &(*c)[0].Text)
+}
+
+func (c content) text() (string, error) {
+	var all strings.Builder
+	for _, b := range c {
+		if b.Type != "text" || strings.TrimSpace(b.Text) == "" {
+			return "", errors.New("a text block with more than white space is required")
+		}
+		all.WriteString(b.Text)
+	}
+	return all.String(), nil
+}
+
+func (r *Request) readAnthropic() error {
+	var body messagesRequest
+	err := r.decode(&body)
+	switch {
+	case err != nil:
+		return err
+	case r.Header["Authorization"] != nil:
+		return errors.New("the key belongs in x-api-key")
+	case r.Header.Get("Anthropic-Version") != "2023-06-01":
+		return errors.New("anthropic-version must be 2023-06-01")
+	case !body.Stream:
+		return errors.New("this server only streams")
+	case body.MaxTokens < 1:
+		return errors.New("max_tokens is required")
+	case bytes.Count(r.Body, []byte(`"cache_control":`)) > maxCacheMarkers:
+		return fmt.Errorf("at most %d blocks may have cache_control", maxCacheMarkers)
+	}
+	r.Key, r.Model = r.Header.Get("X-Api-Key"), body.Model
+	if r.System, err = body.System.text(); err != nil {
+		return fmt.Errorf("system: %w", err)
+	}
+	for _, tool := range body.Tools {
+		if err := r.offer(tool.Name, tool.InputSchema); err != nil {
+			return err
+		}
+	}
+	for i, m := range body.Messages {
+		if err := r.addBlocks(m.Role, m.Content); err != nil {
+			return fmt.Errorf("messages[%d]: %w", i, err)
+		}
+	}
+	return r.checkConversation()
+}
+
+func (r *Request) addBlocks(role llm.Role, blocks content) error {
+	if len(blocks) == 0 || role != llm.User && role != llm.Assistant {
+		return errors.New("a message needs content and the role user or assistant")
+	}
+	message := llm.Message{Role: role}
+	for _, b := range blocks {
+		switch kind := string(role) + " " + b.Type; kind {
+		case "user text", "assistant text":
+			text, err := content{b}.text()
+			if err != nil {
+				return err
+			}
+			message.Text += text
+		case "user tool_result":
+			text, err := b.Content.text()
+			if err != nil {
+				return err
+			}
+			if message.Text != "" {
+				return errors.New("tool results must come before any text")
+			}
+			r.Messages = append(r.Messages, llm.Message{Role: llm.Tool, CallID: b.ToolUseID, Text: text, IsError: b.IsError})
+		case "assistant tool_use":
+			if len(r.Tools) == 0 {
+				return errors.New("a request with tool_use blocks must define tools")
+			}
+			message.Calls = append(message.Calls, llm.Call{ID: b.ID, Name: b.Name, Arguments: string(b.Input)})
+		case "assistant thinking":
+			if b.Thinking == nil || b.Signature == "" || b.CacheControl != nil {
+				return errors.New("a thinking block has thinking, a signature and no cache_control")
+			}
+		case "assistant redacted_thinking":
+			if b.Data == "" {
+				return errors.New("a redacted_thinking block needs data")
+			}
+		default:
+			return fmt.Errorf("%s blocks are not allowed", kind)
+		}
+	}
+	if message.Text != "" || role == llm.Assistant {
+		r.Messages = append(r.Messages, message)
+	}
+	return nil
+}
+
+func (s stream) writeAnthropic() {
+	event := func(name string, fields object) {
+		fields["type"] = name
+		s.send("event: " + name + "\ndata: " + encode(fields) + "\n\n")
+	}
+	usage := s.answer.Usage
+	opening := object{"input_tokens": usage.Input - usage.Cached, "cache_read_input_tokens": usage.Cached, "output_tokens": 1}
+	closing := object{"output_tokens": usage.Output}
+	if s.answer.NoUsage {
+		opening, closing = nil, nil
+	}
+	event("message_start", object{"message": object{
+		"id": "msg_fake", "type": "message", "role": "assistant", "model": s.req.Model,
+		"content": []object{}, "stop_reason": nil, "usage": opening,
+	}})
+	event("ping", object{})
+	index := 0
+	if len(s.answer.Chunks) > 0 {
+		event("content_block_start", object{"index": index, "content_block": object{"type": "text", "text": ""}})
+		for _, text := range s.answer.Chunks {
+			event("content_block_delta", object{"index": index, "delta": object{"type": "text_delta", "text": text}})
+			s.pause()
+		}
+		event("content_block_stop", object{"index": index})
+		index++
+	}
+	for _, call := range s.answer.Calls {
+		event("content_block_start", object{"index": index, "content_block": object{
+			"type": "tool_use", "id": call.ID, "name": call.Name, "input": object{},
+		}})
+		for _, part := range halves(call.Arguments) {
+			event("content_block_delta", object{"index": index, "delta": object{"type": "input_json_delta", "partial_json": part}})
+		}
+		event("content_block_stop", object{"index": index})
+		index++
+	}
+	s.cutIfAsked()
+	event("message_delta", object{"delta": object{"stop_reason": s.answer.stopReason("end_turn", "tool_use", "max_tokens")}, "usage": closing})
+	event("message_stop", object{})
+}

@@ -1,0 +1,145 @@
+package model
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"bulkhead/internal/llm"
+)
+
+const maxOpenAICallID = 40
+
+type chatRequest struct {
+	Model         string
+	Messages      []chatMessage
+	Stream        bool
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+	MaxTokens           *int   `json:"max_tokens"`
+	MaxCompletionTokens *int   `json:"max_completion_tokens"`
+	ReasoningEffort     string `json:"reasoning_effort"`
+	Tools               []struct {
+		Type     string
+		Function struct {
+			Name, Description string
+			Parameters        map[string]any
+		}
+	}
+}
+
+type chatMessage struct {
+	Role       string
+	Content    *string
+	ToolCallID string `json:"tool_call_id"`
+	ToolCalls  []struct {
+		ID, Type     string
+		Function     struct{ Name, Arguments string }
+		ExtraContent json.RawMessage `json:"extra_content"`
+	} `json:"tool_calls"`
+
+	// Compatible servers add these. A test that cares looks for them in Request.Body.
+	Reasoning        string
+	ReasoningContent string            `json:"reasoning_content"`
+	ReasoningDetails []json.RawMessage `json:"reasoning_details"`
+	ExtraContent     json.RawMessage   `json:"extra_content"`
+}
+
+func (r *Request) readOpenAI() error {
+	var body chatRequest
+	if err := r.decode(&body); err != nil {
+		return err
+	}
+	key, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	switch {
+	case r.Header.Get("X-Api-Key") != "", !bearer && r.Header["Authorization"] != nil:
+		return errors.New("the key belongs in Authorization, after Bearer")
+	case !body.Stream:
+		return errors.New("this server only streams")
+	case body.MaxTokens != nil && body.MaxCompletionTokens != nil:
+		return errors.New("max_tokens and max_completion_tokens exclude each other")
+	case body.MaxTokens != nil && *body.MaxTokens < 1, body.MaxCompletionTokens != nil && *body.MaxCompletionTokens < 1:
+		return errors.New("the output limit must be positive")
+	case body.Tools != nil && len(body.Tools) == 0:
+		return errors.New("tools must not be an empty array")
+	}
+	r.Key, r.Model = key, body.Model
+	for _, tool := range body.Tools {
+		if tool.Type != "function" {
+			return fmt.Errorf("tool type %q is unknown", tool.Type)
+		}
+		if err := r.offer(tool.Function.Name, tool.Function.Parameters); err != nil {
+			return err
+		}
+	}
+	for i, m := range body.Messages {
+		if err := r.addChatMessage(m, i == 0); err != nil {
+			return fmt.Errorf("messages[%d]: %w", i, err)
+		}
+	}
+	return r.checkConversation()
+}
+
+func (r *Request) addChatMessage(m chatMessage, first bool) error {
+	message := llm.Message{Role: llm.Role(m.Role), CallID: m.ToolCallID}
+	if m.Content != nil {
+		message.Text = *m.Content
+	}
+	switch {
+	case m.ToolCalls != nil && (len(m.ToolCalls) == 0 || message.Role != llm.Assistant):
+		return errors.New("tool_calls must be an assistant's, and not empty")
+	case message.Text == "" && m.ToolCalls == nil:
+		return errors.New("content is required")
+	case m.Role == "system" && first:
+		r.System = message.Text
+		return nil
+	case message.Role != llm.User && message.Role != llm.Assistant && message.Role != llm.Tool:
+		return fmt.Errorf("role %q is not allowed here", m.Role)
+	}
+	for _, call := range m.ToolCalls {
+		if call.Type != "function" || len(call.ID) > maxOpenAICallID {
+			return fmt.Errorf("call %q needs type function and an id of at most %d characters", call.ID, maxOpenAICallID)
+		}
+		message.Calls = append(message.Calls, llm.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
+	}
+	r.Messages = append(r.Messages, message)
+	return nil
+}
+
+func (s stream) writeOpenAI() {
+	chunk := func(choices []object, usage any) {
+		s.send("data: " + encode(object{
+			"id": "chatcmpl-fake", "object": "chat.completion.chunk", "created": 1,
+			"model": s.req.Model, "choices": choices, "usage": usage,
+		}) + "\n\n")
+	}
+	delta := func(delta object, finish any) {
+		chunk([]object{{"index": 0, "delta": delta, "finish_reason": finish}}, nil)
+	}
+	delta(object{"role": "assistant", "content": ""}, nil)
+	for _, text := range s.answer.Chunks {
+		delta(object{"content": text}, nil)
+		s.pause()
+	}
+	for i, call := range s.answer.Calls {
+		delta(object{"tool_calls": []object{{
+			"index": i, "id": call.ID, "type": "function", "function": object{"name": call.Name, "arguments": ""},
+		}}}, nil)
+		for _, part := range halves(call.Arguments) {
+			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": part}}}}, nil)
+		}
+	}
+	s.cutIfAsked()
+	delta(object{}, s.answer.stopReason("stop", "tool_calls", "length"))
+	var asked chatRequest
+	if json.Unmarshal(s.req.Body, &asked) == nil && asked.StreamOptions.IncludeUsage && !s.answer.NoUsage {
+		usage := s.answer.Usage
+		chunk([]object{}, object{
+			"prompt_tokens": usage.Input, "completion_tokens": usage.Output, "total_tokens": usage.Input + usage.Output,
+			"prompt_tokens_details": object{"cached_tokens": usage.Cached},
+		})
+	}
+	s.send("data: [DONE]\n\n")
+}
