@@ -15,17 +15,20 @@ const (
 	maxDays = 36500
 )
 
-// MarshalText writes the duration in the largest unit that divides it.
-func (d Duration) MarshalText() ([]byte, error) {
+// MarshalText writes what String returns.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// String gives the duration in the largest unit that divides it.
+func (d Duration) String() string {
 	for _, unit := range []struct {
 		size time.Duration
 		name string
 	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}} {
 		if d != 0 && time.Duration(d)%unit.size == 0 {
-			return []byte(strconv.FormatInt(int64(time.Duration(d)/unit.size), 10) + unit.name), nil
+			return strconv.FormatInt(int64(time.Duration(d)/unit.size), 10) + unit.name
 		}
 	}
-	return []byte(time.Duration(d).String()), nil
+	return time.Duration(d).String()
 }
 
 // UnmarshalText reads a duration that is not negative.

@@ -7,24 +7,25 @@ import (
 
 // Settings are a profile's effective settings: its document over its templates over the defaults.
 // A published value is shared between goroutines and never changes.
+// The field tags are the document's schema; document_schema.go says what each means.
 type Settings struct {
-	Name          string               `json:"name"`
-	Description   string               `json:"description,omitempty"`
-	Extends       string               `json:"extends,omitempty"`
+	Name          string               `json:"name" check:"name"`
+	Description   string               `json:"description,omitempty" check:"prose"`
+	Extends       string               `json:"extends,omitempty" check:"name"`
 	Template      bool                 `json:"template,omitempty"`
-	Soul          string               `json:"soul,omitempty"`
-	Timezone      string               `json:"timezone"`
+	Soul          string               `json:"soul,omitempty" check:"prose"`
+	Timezone      string               `json:"timezone" default:"UTC" check:"timezone"`
 	Model         Model                `json:"model"`
 	Fallbacks     []Model              `json:"fallbacks,omitempty"`
-	Toolsets      []string             `json:"toolsets"`
-	MaxSteps      int                  `json:"max_steps"`
-	Approvals     string               `json:"approvals"`
-	Sandbox       string               `json:"sandbox"`
+	Toolsets      []string             `json:"toolsets" check:"toolset"`
+	MaxSteps      int                  `json:"max_steps" default:"90" range:"1,10000"`
+	Approvals     string               `json:"approvals" default:"ask" enum:"ask,never" off:"never"`
+	Sandbox       string               `json:"sandbox" default:"auto" enum:"auto,bubblewrap,landlock,none"`
 	Network       Network              `json:"network,omitzero"`
-	PassSecrets   []string             `json:"pass_secrets,omitempty"`
-	SecretSources map[string]Grant     `json:"secret_sources,omitempty"`
+	PassSecrets   []string             `json:"pass_secrets,omitempty" check:"secret"`
+	SecretSources map[string]Grant     `json:"secret_sources,omitempty" keys:"secret"`
 	Budget        Budget               `json:"budget,omitzero"`
-	MCPServers    map[string]MCPServer `json:"mcp_servers,omitempty"`
+	MCPServers    map[string]MCPServer `json:"mcp_servers,omitempty" keys:"label"`
 	Installs      []Install            `json:"installs,omitempty"`
 	Browser       Browser              `json:"browser,omitzero"`
 	Curator       Curator              `json:"curator,omitzero"`
@@ -32,6 +33,7 @@ type Settings struct {
 	Channels      Channels             `json:"channels,omitzero"`
 
 	location *time.Location
+	inactive []string
 }
 
 // Location is the loaded Timezone.
@@ -39,13 +41,13 @@ func (s *Settings) Location() *time.Location { return s.location }
 
 // Model names a model and the way to it. The provider's preset fills in BaseURL and APIKeySecret.
 type Model struct {
-	Provider        string   `json:"provider"`
+	Provider        string   `json:"provider" check:"provider"`
 	Name            string   `json:"name,omitempty"`
-	BaseURL         string   `json:"base_url,omitempty"`
-	APIKeySecret    string   `json:"api_key_secret,omitempty"` // empty: the server takes no key
-	ContextWindow   int      `json:"context_window"`
-	MaxOutputTokens int      `json:"max_output_tokens,omitempty"` // 0: the provider's own limit
-	Timeout         Duration `json:"timeout"`                     // the longest silence from the provider
+	BaseURL         string   `json:"base_url,omitempty" check:"url"`
+	APIKeySecret    string   `json:"api_key_secret,omitempty" check:"secret_or_none"` // empty: the server takes no key
+	ContextWindow   int      `json:"context_window" default:"128000" range:"100,100000000"`
+	MaxOutputTokens int      `json:"max_output_tokens,omitempty" range:"0,100000000"` // 0: the provider's own limit
+	Timeout         Duration `json:"timeout" default:"2m"`                            // the longest silence from the provider
 	Price           Price    `json:"price,omitzero"`
 }
 
@@ -58,14 +60,14 @@ type Price struct {
 
 // Network lists the private addresses that tools may reach.
 type Network struct {
-	AllowPrivate []string `json:"allow_private,omitempty"`
+	AllowPrivate []string `json:"allow_private,omitempty" check:"address"`
 }
 
 // Grant lets a profile read one value from outside its own secrets. Exactly one source is set.
 type Grant struct {
-	Shared string `json:"shared,omitempty"`
-	Env    string `json:"env,omitempty"`
-	File   string `json:"file,omitempty"`
+	Shared string `json:"shared,omitempty" check:"secret"`
+	Env    string `json:"env,omitempty" check:"granted_variable"`
+	File   string `json:"file,omitempty" check:"absolute_path"`
 	Pass   bool   `json:"pass,omitempty"`
 }
 
@@ -79,48 +81,48 @@ type Budget struct {
 
 // MCPServer is reached by URL or started by Command.
 type MCPServer struct {
-	URL          string            `json:"url,omitempty"`
-	BearerSecret string            `json:"bearer_secret,omitempty"`
+	URL          string            `json:"url,omitempty" check:"url"`
+	BearerSecret string            `json:"bearer_secret,omitempty" check:"secret"`
 	Command      string            `json:"command,omitempty"`
-	Args         []string          `json:"args,omitempty"`
-	Env          map[string]string `json:"env,omitempty"`
-	EnvSecrets   map[string]string `json:"env_secrets,omitempty"` // variable to secret name
+	Args         []string          `json:"args,omitempty" check:"verbatim"`
+	Env          map[string]string `json:"env,omitempty" keys:"variable" check:"verbatim"`
+	EnvSecrets   map[string]string `json:"env_secrets,omitempty" keys:"variable" check:"secret"` // variable to secret name
 }
 
 // Install is a program fetched from URL or from a GitHub release.
 type Install struct {
-	Name        string `json:"name"`
-	URL         string `json:"url,omitempty"`
-	GitHub      string `json:"github,omitempty"`
+	Name        string `json:"name" check:"label"`
+	URL         string `json:"url,omitempty" check:"url"`
+	GitHub      string `json:"github,omitempty" check:"release"`
 	Asset       string `json:"asset,omitempty"`
-	SHA256      string `json:"sha256,omitempty"`
-	TokenSecret string `json:"token_secret,omitempty"`
+	SHA256      string `json:"sha256,omitempty" check:"hex32"`
+	TokenSecret string `json:"token_secret,omitempty" check:"secret"`
 }
 
 // Browser chooses where the browser tools run.
 type Browser struct {
-	Provider     string   `json:"provider,omitempty"`
-	IdleTimeout  Duration `json:"idle_timeout,omitempty"`
-	CDPURL       string   `json:"cdp_url,omitempty"`
-	APIURL       string   `json:"api_url,omitempty"`
-	APIKeySecret string   `json:"api_key_secret,omitempty"`
+	Provider     string   `json:"provider,omitempty" default:"local" enum:"local,cdp,browserbase"`
+	IdleTimeout  Duration `json:"idle_timeout,omitempty" default:"2m"`
+	CDPURL       string   `json:"cdp_url,omitempty" check:"socket_url"`
+	APIURL       string   `json:"api_url,omitempty" check:"url"`
+	APIKeySecret string   `json:"api_key_secret,omitempty" check:"secret"`
 }
 
 // Curator times the upkeep of skills.
 type Curator struct {
-	Interval     Duration `json:"interval,omitempty"`
-	MinIdle      Duration `json:"min_idle,omitempty"`
-	StaleAfter   Duration `json:"stale_after,omitempty"`
-	ArchiveAfter Duration `json:"archive_after,omitempty"`
-	Review       string   `json:"review,omitempty"`
+	Interval     Duration `json:"interval,omitempty" default:"7d"`
+	MinIdle      Duration `json:"min_idle,omitempty" default:"2h"`
+	StaleAfter   Duration `json:"stale_after,omitempty" default:"30d"`
+	ArchiveAfter Duration `json:"archive_after,omitempty" default:"90d"`
+	Review       string   `json:"review,omitempty" default:"propose" enum:"none,propose,apply" off:"none"`
 }
 
 // Limits bound what one profile may hold and run.
 type Limits struct {
-	ParallelTurns    int `json:"parallel_turns"`
-	Queued           int `json:"queued"`
-	QueuedPerSession int `json:"queued_per_session"`
-	Sessions         int `json:"sessions"`
+	ParallelTurns    int `json:"parallel_turns" default:"64" range:"1,100000"`
+	Queued           int `json:"queued" default:"10000" range:"1,100000000"`
+	QueuedPerSession int `json:"queued_per_session" default:"500" range:"1,100000000"`
+	Sessions         int `json:"sessions" default:"100000" range:"1,100000000"`
 }
 
 // Channels are a profile's bots. Nil means no bot on that platform.
@@ -132,11 +134,11 @@ type Channels struct {
 
 // Audience says whom a bot listens to. Ids are the platform's user ids; "*" is everyone.
 type Audience struct {
-	Owners         []string `json:"owners,omitempty"`
-	Members        []string `json:"members,omitempty"`
-	Guests         []string `json:"guests,omitempty"`
-	RequireMention bool     `json:"require_mention"`
-	HomeChat       string   `json:"home_chat,omitempty"` // CHAT or CHAT:THREAD; /sethome overrides it
+	Owners         []string `json:"owners,omitempty" check:"user"`
+	Members        []string `json:"members,omitempty" check:"user"`
+	Guests         []string `json:"guests,omitempty" check:"user"`
+	RequireMention bool     `json:"require_mention" default:"true"`
+	HomeChat       string   `json:"home_chat,omitempty" check:"chat"` // CHAT or CHAT:THREAD; /sethome overrides it
 }
 
 // RoleOf returns a user's role, or false for a stranger. A listed id wins over "*".
@@ -156,29 +158,29 @@ func (a *Audience) RoleOf(user string) (Role, bool) {
 
 // Telegram configures a Telegram bot.
 type Telegram struct {
-	TokenSecret   string `json:"token_secret"`
-	Mode          string `json:"mode"` // poll or webhook
-	WebhookSecret string `json:"webhook_secret,omitempty"`
-	APIURL        string `json:"api_url"`
-	Pace          bool   `json:"pace"`
+	TokenSecret   string `json:"token_secret" default:"TELEGRAM_BOT_TOKEN" check:"secret"`
+	Mode          string `json:"mode" default:"poll" enum:"poll,webhook"`
+	WebhookSecret string `json:"webhook_secret,omitempty" check:"secret"`
+	APIURL        string `json:"api_url" default:"https://api.telegram.org" check:"url"`
+	Pace          bool   `json:"pace" default:"true"`
 	Audience
 }
 
 // Discord configures a Discord bot.
 type Discord struct {
-	TokenSecret string `json:"token_secret"`
-	APIURL      string `json:"api_url"`
-	PublicKey   string `json:"public_key,omitempty"`
-	Pace        bool   `json:"pace"`
+	TokenSecret string `json:"token_secret" default:"DISCORD_BOT_TOKEN" check:"secret"`
+	APIURL      string `json:"api_url" default:"https://discord.com/api/v10" check:"url"`
+	PublicKey   string `json:"public_key,omitempty" check:"hex32"`
+	Pace        bool   `json:"pace" default:"true"`
 	Audience
 }
 
 // Slack configures a Slack app.
 type Slack struct {
-	TokenSecret    string `json:"token_secret"`
-	SigningSecret  string `json:"signing_secret,omitempty"`
-	AppTokenSecret string `json:"app_token_secret,omitempty"`
-	APIURL         string `json:"api_url"`
-	Pace           bool   `json:"pace"`
+	TokenSecret    string `json:"token_secret" default:"SLACK_BOT_TOKEN" check:"secret"`
+	SigningSecret  string `json:"signing_secret,omitempty" check:"secret"`
+	AppTokenSecret string `json:"app_token_secret,omitempty" check:"secret"`
+	APIURL         string `json:"api_url" default:"https://slack.com/api/" check:"url"`
+	Pace           bool   `json:"pace" default:"true"`
 	Audience
 }

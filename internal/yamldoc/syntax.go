@@ -1,0 +1,119 @@
+package yamldoc
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/token"
+)
+
+const (
+	genericSyntax  = "not valid YAML or JSON; check the indentation, quotes and colons on this line and the one before"
+	tabSyntax      = "YAML cannot be indented with tabs; use spaces"
+	maxTabsPerLine = 256
+)
+
+// checkText refuses what would make the library's lexer slow.
+func (s Source) checkText() error {
+	number := s.Line
+	for line := range strings.Lines(s.Text) {
+		if strings.Count(line, "\t") > maxTabsPerLine {
+			return overLimit(number, maxTabsPerLine, "tabs on a line")
+		}
+		number++
+	}
+	return nil
+}
+
+// checkTokens applies the limits before parsing, as the library's time grows with the square of depth and of keys.
+func (s Source) checkTokens(tokens token.Tokens) error {
+	var (
+		count   tally
+		flow    int   // open brackets
+		columns []int // of the open blocks
+	)
+	for _, t := range tokens {
+		line, column := s.lineOf(t), 0
+		var err error
+		switch t.Type {
+		case token.CommentType, token.CollectEntryType:
+		case token.MappingKeyType:
+			return &Error{line, "keys written with ? are not supported; put text that starts with ? in quotes"}
+		case token.SequenceStartType, token.MappingStartType:
+			flow++
+			err = count.add(line, tally{values: 1})
+		case token.SequenceEndType, token.MappingEndType:
+			flow = max(flow-1, 0)
+		case token.SequenceEntryType:
+			column = t.Position.Column
+			if t.NextType() == token.SequenceEntryType {
+				err = count.add(line, tally{keys: 1}) // an empty item costs the parser as much as a key
+			}
+		case token.MappingValueType:
+			if t.Prev != nil {
+				err = count.addKey(line, t.Prev.Value)
+				if flow == 0 {
+					column = t.Prev.Position.Column
+				}
+			}
+		default:
+			err = count.add(line, tally{values: 1})
+		}
+		if err != nil {
+			return err
+		}
+		if column > 0 {
+			for len(columns) > 0 && columns[len(columns)-1] >= column {
+				columns = columns[:len(columns)-1]
+			}
+			columns = append(columns, column)
+		}
+		if flow+len(columns) > maxDepth {
+			return overLimit(line, maxDepth, "levels of nesting")
+		}
+	}
+	return nil
+}
+
+var (
+	tabIndent  = regexp.MustCompile(`^ *\t`)
+	bareStar   = regexp.MustCompile(`[\[,:-]\s*\*\s*([\],#]|$)`)
+	wideIndent = regexp.MustCompile(`^[ \t]*[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
+)
+
+// syntaxError says what is wrong in words of our own, because the library's messages can quote the source.
+func (s Source) syntaxError(err error) error {
+	var cause yaml.Error
+	if !errors.As(err, &cause) || cause.GetToken() == nil {
+		return &Error{s.Line, genericSyntax}
+	}
+	lines := strings.Split(strings.TrimSuffix(s.Text, "\n"), "\n")
+	index := min(max(cause.GetToken().Position.Line, 1), len(lines)) - 1
+	said := func(part string) bool { return strings.Contains(cause.GetMessage(), part) }
+	message := genericSyntax
+	switch line := lines[index]; {
+	case said("tab character"), said(`'\t'`), tabIndent.MatchString(line) && !isFlow(s.Text):
+		message = tabSyntax
+	case wideIndent.MatchString(line):
+		message = "the line is indented with no-break or wide spaces; use plain spaces"
+	case said("end character of"):
+		message = "a quote opens here and is never closed"
+	case said("escape"), said("surrogate"):
+		message = `a backslash in double quotes starts no valid escape; write \\ or use single quotes`
+	case said("reserved character"):
+		message = "put text that starts with @ or ` in quotes; lists of users take ids, not @names"
+	case bareStar.MatchString(line):
+		message = `put * in quotes ("*")`
+	case strings.Contains(line, "${"):
+		message = "not valid YAML or JSON, and ${...} is not expanded; to use a variable's value, grant it under secret_sources"
+	case said("must be specified"), said("end token"), said("corresponding to"), said("flow map"):
+		message = "a comma, quote or bracket is missing or misplaced, on this line or before it"
+	case said("mapping value is not allowed"):
+		message = `a second ": " follows the key; put text that holds ": " in quotes, and check the indentation of the next line`
+	}
+	return &Error{s.Line + index, message}
+}
+
+func isFlow(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), "{") }

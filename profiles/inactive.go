@@ -1,0 +1,40 @@
+package profiles
+
+import (
+	"slices"
+	"strings"
+)
+
+// Inactive lists the settings that the profile or one of its templates sets, but that have no effect in this version.
+// A toolset is listed as toolsets.NAME.
+func (s *Settings) Inactive() []string { return slices.Clone(s.inactive) }
+
+func inactivePaths(s *Settings, tree map[string]any) []string {
+	var paths []string
+	addIfSet := func(candidates ...string) {
+		for _, path := range candidates {
+			var value any = tree
+			for key := range strings.SplitSeq(path, ".") {
+				value = member(value, key)
+			}
+			if value != nil {
+				paths = append(paths, path)
+			}
+		}
+	}
+	addIfSet("model.price", "fallbacks")
+	if tree["toolsets"] != nil {
+		for _, name := range s.Toolsets {
+			if path := "toolsets." + name; name != "memory" && !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	addIfSet("approvals", "sandbox", "network", "pass_secrets", "budget", "mcp_servers", "installs", "browser", "curator")
+	if s.Template {
+		addIfSet("secret_sources", "channels") // a template does not run, and passes neither on
+	} else {
+		addIfSet("channels.discord", "channels.slack")
+	}
+	return paths
+}
