@@ -39,14 +39,10 @@ type Link struct {
 	HTTP     *http.Client
 	Log      *slog.Logger
 	HookURL  string // where the platform can reach this channel's webhook; empty without --public-url
-	Commands []Command
 
 	// Secret is called at each use, with the context of that use.
 	Secret func(ctx context.Context, name string) (string, error)
 }
-
-// Command is a chat command for the platform's menu.
-type Command struct{ Name, Description string }
 
 // Bot is one profile's account on a platform. Its methods are safe for concurrent use.
 type Bot interface {

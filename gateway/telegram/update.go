@@ -1,0 +1,163 @@
+package telegram
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	"bulkhead/internal/channel"
+)
+
+type update struct {
+	ID      int64    `json:"update_id"`
+	Message *message `json:"message"`
+}
+
+type message struct {
+	ID   int64 `json:"message_id"`
+	From *user `json:"from"`
+	Chat struct {
+		ID   int64  `json:"id"`
+		Type string `json:"type"`
+	} `json:"chat"`
+	SenderChat present `json:"sender_chat"`
+	Thread     int64   `json:"message_thread_id"`
+	InTopic    bool    `json:"is_topic_message"`
+	ReplyTo    *struct {
+		ID           int64   `json:"message_id"`
+		From         user    `json:"from"`
+		TopicCreated present `json:"forum_topic_created"`
+	} `json:"reply_to_message"`
+	Text            string   `json:"text"`
+	Entities        []entity `json:"entities"`
+	Caption         string   `json:"caption"`
+	CaptionEntities []entity `json:"caption_entities"`
+	media
+}
+
+type user struct {
+	ID        int64  `json:"id"`
+	IsBot     bool   `json:"is_bot"`
+	FirstName string `json:"first_name"`
+	LastName  string `json:"last_name"`
+	Username  string `json:"username"`
+}
+
+// entity marks a stretch of text, in UTF-16 units.
+type entity struct {
+	Type   string `json:"type"`
+	Offset int    `json:"offset"`
+	Length int    `json:"length"`
+	User   user   `json:"user"`
+}
+
+type media struct {
+	Animation present `json:"animation"`
+	Audio     present `json:"audio"`
+	Checklist present `json:"checklist"`
+	Contact   present `json:"contact"`
+	Dice      present `json:"dice"`
+	Document  present `json:"document"`
+	Game      present `json:"game"`
+	LivePhoto present `json:"live_photo"`
+	Location  present `json:"location"`
+	PaidMedia present `json:"paid_media"`
+	Photo     present `json:"photo"`
+	Poll      present `json:"poll"`
+	Rich      present `json:"rich_message"`
+	Sticker   present `json:"sticker"`
+	Story     present `json:"story"`
+	Video     present `json:"video"`
+	VideoNote present `json:"video_note"`
+	Voice     present `json:"voice"`
+}
+
+// present records that a field was there, without keeping its value.
+type present bool
+
+func (p *present) UnmarshalJSON(value []byte) error {
+	*p = string(value) != "null"
+	return nil
+}
+
+// kind names the attachment. An animation also comes as a document, so it goes first.
+func (m media) kind() string {
+	for _, k := range []struct {
+		is   present
+		name string
+	}{
+		{m.Animation, "animation"}, {m.Audio, "audio"}, {m.Checklist, "checklist"}, {m.Contact, "contact"},
+		{m.Dice, "dice"}, {m.Document, "document"}, {m.Game, "game"}, {m.Location, "location"},
+		{m.PaidMedia, "paid media"}, {m.Photo || m.LivePhoto, "photo"}, {m.Poll, "poll"}, {m.Rich, "rich message"},
+		{m.Sticker, "sticker"}, {m.Story, "story"}, {m.Video || m.VideoNote, "video"}, {m.Voice, "voice message"},
+	} {
+		if k.is {
+			return k.name
+		}
+	}
+	return ""
+}
+
+// parseUpdate keeps only the id of an update that it cannot read, so that the next ones are not held up.
+func (b *bot) parseUpdate(ctx context.Context, raw []byte) update {
+	var u update
+	if err := json.Unmarshal(raw, &u); err != nil {
+		b.link.Log.WarnContext(ctx, "skipped a Telegram update that cannot be read", "update", u.ID, "error", err)
+		u.Message = nil
+	}
+	return u
+}
+
+// inbound translates a new message from a person, and returns false for any other update.
+func (u update) inbound(me identity) (channel.Inbound, bool) {
+	m := u.Message
+	// With a sender chat, From is a placeholder that many people share.
+	if m == nil || m.Chat.ID == 0 || m.From == nil || m.From.ID == 0 || m.From.IsBot || bool(m.SenderChat) {
+		return channel.Inbound{}, false
+	}
+	in := channel.Inbound{
+		ID:       decimal(u.ID) + ":" + decimal(m.ID),
+		From:     channel.Address{Chat: decimal(m.Chat.ID)},
+		User:     decimal(m.From.ID),
+		UserName: cmp.Or(strings.TrimSpace(m.From.FirstName+" "+m.From.LastName), m.From.Username),
+		InGroup:  m.inGroup(),
+	}
+	if m.InTopic && m.Thread != 0 {
+		in.From.Thread = decimal(m.Thread)
+	}
+	if in.InGroup {
+		in.From.ReplyTo = decimal(m.ID)
+	}
+	text, entities := m.Text, m.Entities
+	if text == "" {
+		text, entities, in.Unsupported = m.Caption, m.CaptionEntities, m.kind()
+		if in.Unsupported == "" && text == "" {
+			return channel.Inbound{}, false // a service message
+		}
+		in.Unsupported = cmp.Or(in.Unsupported, "attachment")
+	}
+	text, mentioned := me.withoutMentions(text, entities)
+	if c, ok := leadingCommand(text, entities); ok {
+		if c.bot != "" && me.name != "" && !strings.EqualFold(c.bot, me.name) {
+			return channel.Inbound{}, false
+		}
+		text, in.Command = "/"+c.name+c.rest, strings.ToLower(c.name)
+	}
+	in.Text, in.Addressed = text, mentioned || in.Command != "" || m.answers(me)
+	return in, true
+}
+
+func (m *message) inGroup() bool { return m.Chat.ID < 0 || strings.HasSuffix(m.Chat.Type, "group") }
+
+// answers reports whether m replies to the bot. In a topic, a message that replies to nothing names the opening message.
+func (m *message) answers(me identity) bool {
+	r := m.ReplyTo
+	if r == nil || bool(r.TopicCreated) || m.InTopic && r.ID == m.Thread {
+		return false
+	}
+	return decimal(r.From.ID) == me.id
+}
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }
