@@ -52,7 +52,8 @@ type Request struct {
 
 	// OnText, if set, gets the visible text as it arrives, on the caller's goroutine.
 	OnText func(text string)
-	// OnRestart, if set, is called before a retry when OnText has had text that no longer counts.
+	// OnRestart, if set, is called when the text that OnText has had no longer counts:
+	// before a retry, or when that text turns out to be reasoning.
 	OnRestart func()
 }
 
@@ -110,6 +111,8 @@ type Error struct {
 	Kind       Failure
 	Message    string
 	RetryAfter time.Duration // 0: the provider named no wait
+	Final      bool          // the provider asked not to be tried again
+	Window     int           // of an Overflow: the context size that the provider named, or 0
 }
 
 func (e *Error) Error() string { return e.Message }

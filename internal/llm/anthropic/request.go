@@ -1,0 +1,98 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"bulkhead/internal/llm"
+	"bulkhead/internal/llm/wire"
+)
+
+// defaultMaxTokens fills a field that the protocol requires. Thinking counts against it.
+const defaultMaxTokens = 16384
+
+type request struct {
+	Model     string    `json:"model"`
+	MaxTokens int       `json:"max_tokens"`
+	Stream    bool      `json:"stream"`
+	System    []block   `json:"system,omitempty"`
+	Messages  []message `json:"messages"`
+}
+
+type message struct {
+	Role    llm.Role `json:"role"`
+	Content []block  `json:"content"`
+}
+
+type block struct {
+	Type         string          `json:"type"`
+	Text         string          `json:"text,omitempty"`
+	Thinking     *string         `json:"thinking,omitempty"` // required even when empty
+	Signature    string          `json:"signature,omitempty"`
+	Data         string          `json:"data,omitempty"`
+	ID           string          `json:"id,omitempty"`
+	Name         string          `json:"name,omitempty"`
+	Input        json.RawMessage `json:"input,omitempty"`
+	ToolUseID    string          `json:"tool_use_id,omitempty"`
+	Content      string          `json:"content,omitempty"`
+	IsError      bool            `json:"is_error,omitempty"`
+	CacheControl *cacheControl   `json:"cache_control,omitempty"`
+}
+
+type cacheControl struct {
+	Type string `json:"type"`
+}
+
+func encodeRequest(at llm.Endpoint, req llm.Request) ([]byte, error) {
+	history := wire.Repair(req.Messages)
+	if len(req.Tools) == 0 && slices.ContainsFunc(history, func(m llm.Message) bool { return m.Role == llm.Tool }) {
+		history = wire.Repair(narrateTools(history))
+	}
+	body := request{
+		Model: at.Model, MaxTokens: cmp.Or(at.MaxOutputTokens, defaultMaxTokens), Stream: true,
+		Messages: make([]message, 0, len(history)),
+	}
+	for _, m := range history {
+		role, blocks := encodeMessage(m)
+		if last := len(body.Messages) - 1; last >= 0 && body.Messages[last].Role == role {
+			body.Messages[last].Content = append(body.Messages[last].Content, blocks...)
+		} else {
+			body.Messages = append(body.Messages, message{role, blocks})
+		}
+	}
+	// One marker caches the tools and system prompt for all of a profile's chats, the other this chat so far.
+	cached := &cacheControl{"ephemeral"}
+	if !wire.IsBlank(req.System) {
+		body.System = []block{{Type: "text", Text: req.System, CacheControl: cached}}
+	}
+	newest := body.Messages[len(body.Messages)-1].Content
+	newest[len(newest)-1].CacheControl = cached
+	return wire.Encode(&body, req, wire.ToolFormat{SchemaField: `,"input_schema":`, Close: "}"})
+}
+
+func encodeMessage(m llm.Message) (llm.Role, []block) {
+	switch m.Role {
+	case llm.Tool:
+		return llm.User, []block{{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text, IsError: m.IsError}}
+	case llm.Assistant:
+		return llm.Assistant, readLayout(m.Opaque).fill(m.Text, m.Calls)
+	default:
+		return llm.User, []block{{Type: "text", Text: m.Text}}
+	}
+}
+
+// narrateTools retells calls and results as text, in place: tool blocks may be refused where no tool is defined.
+func narrateTools(history []llm.Message) []llm.Message {
+	for i, m := range history {
+		told := llm.Message{Role: m.Role, Text: m.Text}
+		if m.Role == llm.Tool {
+			told = llm.Message{Role: llm.User, Text: "[Result of call " + m.CallID + "]\n" + m.Text}
+		}
+		for _, call := range m.Calls {
+			told.Text += "\n[Call " + call.ID + ": " + call.Name + " " + call.Arguments + "]"
+		}
+		history[i] = told
+	}
+	return history
+}

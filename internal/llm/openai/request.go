@@ -1,0 +1,88 @@
+package openai
+
+import (
+	"encoding/json"
+
+	"bulkhead/internal/llm"
+	"bulkhead/internal/llm/wire"
+)
+
+// unsignedCall is what Gemini accepts in place of a signature, for calls that another model made.
+const unsignedCall = `{"google":{"thought_signature":"skip_thought_signature_validator"}}`
+
+type request struct {
+	Model         string `json:"model"`
+	Stream        bool   `json:"stream"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options,omitzero"`
+	MaxTokens           int       `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int       `json:"max_completion_tokens,omitempty"`
+	ReasoningEffort     string    `json:"reasoning_effort,omitempty"`
+	Messages            []message `json:"messages"`
+}
+
+type message struct {
+	Role       llm.Role   `json:"role"`
+	Content    *string    `json:"content"` // null beside calls: some servers refuse "", others a missing field
+	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+	reasoning
+}
+
+type toolCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+	ExtraContent json.RawMessage `json:"extra_content,omitempty"`
+}
+
+func encodeRequest(at llm.Endpoint, req llm.Request, q quirks) ([]byte, error) {
+	history := wire.Repair(req.Messages)
+	body := request{Model: at.Model, Stream: true, Messages: make([]message, 0, len(history)+1)}
+	body.StreamOptions.IncludeUsage = !q.noStreamOptions
+	if q.maxCompletionTokens {
+		body.MaxCompletionTokens = at.MaxOutputTokens
+	} else {
+		body.MaxTokens = at.MaxOutputTokens
+	}
+	if q.noReasoningEffort {
+		body.ReasoningEffort = "none"
+	}
+	if !wire.IsBlank(req.System) {
+		body.Messages = append(body.Messages, message{Role: "system", Content: &req.System})
+	}
+	for i := range history {
+		body.Messages = append(body.Messages, encodeMessage(&history[i], q))
+	}
+	return wire.Encode(&body, req, wire.ToolFormat{Open: `{"type":"function","function":`, SchemaField: `,"parameters":`, Close: "}}"})
+}
+
+func encodeMessage(m *llm.Message, q quirks) message {
+	out := message{Role: m.Role}
+	if m.Text != "" {
+		out.Content = &m.Text
+	}
+	if m.Role != llm.Assistant {
+		out.ToolCallID = m.CallID
+		return out
+	}
+	kept := readOpaque(m.Opaque)
+	out.reasoning = kept.reasoning
+	if q.reasoningContent && out.ReasoningContent == nil {
+		out.ReasoningContent = new("")
+	}
+	out.ToolCalls = make([]toolCall, len(m.Calls))
+	for i, call := range m.Calls {
+		encoded := &out.ToolCalls[i]
+		encoded.ID, encoded.Type, encoded.ExtraContent = call.ID, "function", kept.Signatures[i]
+		encoded.Function.Name, encoded.Function.Arguments = call.Name, call.Arguments
+		if q.thoughtSignatures && len(kept.Signatures) == 0 {
+			encoded.ExtraContent = json.RawMessage(unsignedCall)
+		}
+	}
+	return out
+}

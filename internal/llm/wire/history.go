@@ -1,0 +1,98 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"bulkhead/internal/llm"
+)
+
+// Texts that stand in where a provider requires one.
+const (
+	noOpening = "(earlier messages are omitted)"
+	noText    = "(empty message)"
+	noOutput  = "(no output)"
+	noResult  = "No result was recorded for this call. Its outcome is unknown."
+	goOn      = "Continue."
+)
+
+// Repair returns a history that strict providers accept, and leaves its input alone. It opens with
+// the user and does not end with the assistant; no text is blank; neighbours of one role are
+// joined; and each call is well formed and followed by exactly one result. Appending to a history
+// does not change how its earlier exchanges are repaired, which keeps prompt caches warm.
+func Repair(history []llm.Message) []llm.Message {
+	out := make([]llm.Message, 0, len(history)+1)
+	ids := callIDs{}
+	for i, m := range history {
+		switch {
+		case m.Role == llm.Tool: // placed with its call, or dropped when it has none
+		case m.Role != llm.Assistant:
+			out = append(out, llm.Message{Role: llm.User, Text: orElse(m.Text, noText)})
+		case len(m.Calls) > 0:
+			out = appendExchange(out, m, history[i+1:], ids)
+		case !IsBlank(m.Text):
+			out = append(out, m)
+		}
+	}
+	if len(out) == 0 || out[0].Role != llm.User {
+		out = slices.Insert(out, 0, llm.Message{Role: llm.User, Text: noOpening})
+	}
+	if out[len(out)-1].Role == llm.Assistant {
+		out = append(out, llm.Message{Role: llm.User, Text: goOn})
+	}
+	return joinNeighbours(out)
+}
+
+// IsBlank reports whether providers would refuse text as empty.
+func IsBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+func orElse(text, standIn string) string {
+	if IsBlank(text) {
+		return standIn
+	}
+	return text
+}
+
+// appendExchange appends a message with calls, and their results from before the assistant's next message.
+func appendExchange(out []llm.Message, asking llm.Message, later []llm.Message, ids callIDs) []llm.Message {
+	if next := slices.IndexFunc(later, func(m llm.Message) bool { return m.Role == llm.Assistant }); next >= 0 {
+		later = later[:next]
+	}
+	asking.Text = orElse(asking.Text, "")
+	asking.Calls = slices.Clone(asking.Calls)
+	out = append(out, asking)
+	taken := make([]bool, len(later))
+	for i, call := range asking.Calls {
+		result := llm.Message{Role: llm.Tool, Text: noResult, IsError: true}
+		for j, m := range later {
+			if !taken[j] && m.Role == llm.Tool && m.CallID == call.ID {
+				taken[j], result.Text, result.IsError = true, orElse(m.Text, noOutput), m.IsError
+				break
+			}
+		}
+		result.CallID = ids.claim(call.ID, len(asking.Opaque) > 0)
+		asking.Calls[i] = llm.Call{ID: result.CallID, Name: validName(call.Name), Arguments: validArguments(call.Arguments)}
+		out = append(out, result)
+	}
+	return out
+}
+
+// joinNeighbours works in place. Only the last of a run can have calls, since results follow them.
+func joinNeighbours(history []llm.Message) []llm.Message {
+	out := history[:0]
+	var texts []string
+	for i, m := range history {
+		if m.Role != llm.Tool && i+1 < len(history) && history[i+1].Role == m.Role {
+			texts = append(texts, m.Text)
+			continue
+		}
+		if len(texts) > 0 {
+			if m.Text != "" {
+				texts = append(texts, m.Text)
+			}
+			m.Text, texts = strings.Join(texts, "\n\n"), texts[:0]
+		}
+		out = append(out, m)
+	}
+	return out
+}
