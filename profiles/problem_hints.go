@@ -46,6 +46,10 @@ func unknownSetting(s *setting, key, parent string) string {
 	switch {
 	case s.field(word) != nil:
 		return unknown + didYouMean(word)
+	case strings.TrimSpace(key) != key:
+		return unknown + "the key starts or ends with a space, perhaps a no-break one; indent with plain spaces"
+	case strings.HasPrefix(key, "//"):
+		return unknown + "a comment starts with #, not //"
 	case dotted && s.field(section) != nil:
 		return unknown + fmt.Sprintf("write the part after the dot on its own line, indented under %q", section)
 	case strings.Contains(key, ":"):

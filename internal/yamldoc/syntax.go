@@ -13,14 +13,23 @@ const (
 	genericSyntax  = "not valid YAML or JSON; check the indentation, quotes and colons on this line and the one before"
 	tabSyntax      = "YAML cannot be indented with tabs; use spaces"
 	maxTabsPerLine = 256
+	maxBlankLines  = 100
 )
 
-// checkText refuses what would make the library's lexer slow.
+// checkText refuses what would make the library's lexer slow, or what unmask would change.
 func (s Source) checkText() error {
-	number := s.Line
+	number, blanks := s.Line, 0
 	for line := range strings.Lines(s.Text) {
-		if strings.Count(line, "\t") > maxTabsPerLine {
+		if blanks++; strings.TrimSpace(line) != "" {
+			blanks = 0
+		}
+		switch {
+		case blanks > maxBlankLines:
+			return overLimit(number, maxBlankLines, "blank lines in a row")
+		case strings.Count(line, "\t") > maxTabsPerLine:
 			return overLimit(number, maxTabsPerLine, "tabs on a line")
+		case strings.ContainsFunc(line, isMask):
+			return &Error{number, "private-use characters from U+10FF00 to U+10FF7F are not supported in YAML; use JSON"}
 		}
 		number++
 	}

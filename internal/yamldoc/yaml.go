@@ -1,6 +1,8 @@
 package yamldoc
 
 import (
+	"strings"
+
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
@@ -19,7 +21,7 @@ type anchor struct {
 }
 
 func parseYAML(s Source) (node *Node, err error) {
-	// The library indexes past its tokens on some malformed input.
+	// A panic in the library must cost one document, not the server.
 	defer func() {
 		if recover() != nil {
 			node, err = nil, &Error{s.Line, genericSyntax}
@@ -28,7 +30,8 @@ func parseYAML(s Source) (node *Node, err error) {
 	if err := s.checkText(); err != nil {
 		return nil, err
 	}
-	tokens := lexer.Tokenize(s.Text)
+	// Without a final newline, the lexer leaves the last line of a > block unfolded.
+	tokens := lexer.Tokenize(mask(strings.TrimSuffix(s.Text, "\n") + "\n"))
 	if err := s.checkTokens(tokens); err != nil {
 		return nil, err
 	}
@@ -63,7 +66,7 @@ func (r *yamlReader) value(from ast.Node) (*Node, error) {
 		return r.value(from.Value)
 	case *ast.NullNode:
 	case *ast.LiteralNode:
-		node.Kind, node.Text = Scalar, from.Value.Value
+		node.Kind, node.Text = Scalar, unmask(from.Value.Value)
 	case *ast.SequenceNode:
 		node.Kind = List
 		for _, entry := range from.Values {
@@ -78,7 +81,7 @@ func (r *yamlReader) value(from ast.Node) (*Node, error) {
 	case *ast.MappingValueNode:
 		return r.mapping(node, []*ast.MappingValueNode{from})
 	case ast.ScalarNode:
-		node.Kind, node.Text = Scalar, from.GetToken().Value
+		node.Kind, node.Text = Scalar, unmask(from.GetToken().Value)
 	default:
 		return nil, &Error{node.Line, genericSyntax}
 	}
@@ -98,7 +101,7 @@ func (r *yamlReader) mapping(node *Node, pairs []*ast.MappingValueNode) (*Node, 
 	node.Kind = Map
 	var merged []*Node
 	for _, pair := range pairs {
-		field := Field{Key: pair.Key.GetToken().Value, Line: r.lineOf(pair.Key.GetToken())}
+		field := Field{Key: unmask(pair.Key.GetToken().Value), Line: r.lineOf(pair.Key.GetToken())}
 		switch pair.Key.(type) {
 		case *ast.AnchorNode, *ast.AliasNode, *ast.TagNode:
 			return nil, &Error{field.Line, "a key must be plain text; put one that starts with &, * or ! in quotes"}
