@@ -1,9 +1,6 @@
 package openai
 
-import (
-	"strings"
-	"unicode"
-)
+import "strings"
 
 // thinkFilter takes inline reasoning, such as <think>...</think>, out of streamed text.
 // What it lets through does not depend on where the chunks were cut.
@@ -110,7 +107,7 @@ func (f *thinkFilter) meet(tag string) {
 func (f *thinkFilter) show(text string) {
 	f.place.advance(text)
 	if !f.visible {
-		trimmed := strings.TrimLeftFunc(text, unicode.IsSpace)
+		trimmed := strings.TrimLeft(text, " \t\r\n")
 		if f.visible = trimmed != ""; f.hidden.Len() > 0 {
 			text = trimmed
 		}

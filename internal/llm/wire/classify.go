@@ -144,6 +144,7 @@ func window(text string) int {
 
 // quote makes a provider's words one short line without the key, which goes before the cut can split it.
 func quote(text, key string) string {
+	text = strings.ToValidUTF8(text, "")
 	if len(key) >= minSecretKey {
 		text = strings.ReplaceAll(text, key, "[redacted]")
 	}
