@@ -200,7 +200,7 @@ soul: "never closed
 name: b # shop
 ---
 name: c
-modle: {}
+mdoel: {}
 ---
 {"model": {"name": "inner"}, "name": "d" "soul": ""}
 ---

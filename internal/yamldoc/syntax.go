@@ -87,9 +87,9 @@ func (s Source) checkTokens(tokens token.Tokens) error {
 }
 
 var (
-	tabIndent  = regexp.MustCompile(`^ *\t`)
-	bareStar   = regexp.MustCompile(`[\[,:-]\s*\*\s*([\],#]|$)`)
-	wideIndent = regexp.MustCompile(`^[ \t]*[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
+	tabIndent = regexp.MustCompile(`^ *\t`)
+	bareStar  = regexp.MustCompile(`[\[,:-]\s*\*\s*([\],#]|$)`)
+	wideSpace = regexp.MustCompile(`(^[ \t]*|:)[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
 )
 
 // syntaxError says what is wrong in words of our own, because the library's messages can quote the source.
@@ -105,8 +105,12 @@ func (s Source) syntaxError(err error) error {
 	switch line := lines[index]; {
 	case said("tab character"), said(`'\t'`), tabIndent.MatchString(line) && !isFlow(s.Text):
 		message = tabSyntax
-	case wideIndent.MatchString(line):
-		message = "the line is indented with no-break or wide spaces; use plain spaces"
+	case wideSpace.MatchString(line):
+		message = "a no-break or wide space is in the indentation or after a colon; use plain spaces"
+	case strings.HasPrefix(line, "```"):
+		message = "remove the Markdown code fence"
+	case strings.HasPrefix(strings.TrimSpace(line), "//"):
+		message = "a comment starts with #, not //"
 	case said("end character of"):
 		message = "a quote opens here and is never closed"
 	case said("escape"), said("surrogate"):

@@ -22,13 +22,14 @@ func show(n *Node) string {
 
 func TestParseKeepsTextAndLines(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: [0123, 1.10, off, 1e3, ~, 'null']":         "{a@1=[<0123> <1.10> <off> <1e3> ~ <null>]}",
-		"a: 1\n\n# c\na: 2":                            "{a@1=<1> a@4=<2>}",
-		"a: |\n  x\ty\n  \tz\n\n  # c\nb: >\n  1\n  2": "{a@1=<x\ty\n\tz\n\n# c\n> b@6=<1 2\n>}",
-		"a: x\ty\nb: \"x\ty\"\nc:\t'x\ty'\t# c":        "{a@1=<x\ty> b@2=<x\ty> c@3=<x\ty>}",
-		"a: 1\n\t\n\t# c\nb: 2":                        "{a@1=<1> b@4=<2>}",
-		"a: {b: [127.0.0.1:9100, http://h:1/x]}":       "{a@1={b@1=[<127.0.0.1:9100> <http://h:1/x>]}}",
-		`a: ['C:\users', "C:\\users", "\x41\u00e9"]`:   `{a@1=[<C:\users> <C:\users> <Aé>]}`,
+		"a: [0123, 1.10, off, 1e3, ~, 'null']":           "{a@1=[<0123> <1.10> <off> <1e3> ~ <null>]}",
+		"a: 1\n\n# c\na: 2":                              "{a@1=<1> a@4=<2>}",
+		"a: |\n  x\ty\n  \tz\n\n  # c\nb: >\n  1\n  2":   "{a@1=<x\ty\n\tz\n\n# c\n> b@6=<1 2\n>}",
+		"a: x\ty\nb: \"x\ty\"\nc:\t'x\ty'\t# c":          "{a@1=<x\ty> b@2=<x\ty> c@3=<x\ty>}",
+		"a: 1\n\t\n\t# c\nb: 2":                          "{a@1=<1> b@4=<2>}",
+		"a: {b: [127.0.0.1:9100, http://h:1/x]}":         "{a@1={b@1=[<127.0.0.1:9100> <http://h:1/x>]}}",
+		`a: ['C:\users', "C:\\users", "\x41\u00e9"]`:     `{a@1=[<C:\users> <C:\users> <Aé>]}`,
+		"a: [\n  1, # c\n  \"2\",\n]\nb: {\n  c: [3]\n}": "{a@1=[<1> <2>] b@5={c@6=[<3>]}}",
 		"a: <<<<b>":         "{a@1=<<<<<b>>}",
 		"{\"a\":1, 'b':2,}": "{a@1=<1> b@1=<2>}",
 
@@ -51,16 +52,19 @@ func TestParseRefusals(t *testing.T) {
 	}
 	repeat := strings.Repeat
 	for text, want := range map[string]string{
-		"a:\n\tb: 1":        "line 11: YAML cannot be indented with tabs",
-		"a: 1\nb: \"open":   "line 11: a quote opens here",
-		`a: "C:\users\bob"`: "backslash",
-		"a: You are: nice":  `a second ": "`,
-		`a: ["1" "2"]`:      "comma, quote or bracket",
-		"a: &x [*x]":        "no anchor of that name",
-		"a: !env X":         "tags are not supported",
-		"<<: 1":             "<< takes a map",
-		"? a\n: b":          "keys written with ?",
-		"a: \U0010ff09":     "private-use",
+		"a:\n\tb: 1":         "line 11: YAML cannot be indented with tabs",
+		"a: 1\nb: \"open":    "line 11: a quote opens here",
+		`a: "C:\users\bob"`:  "backslash",
+		"a: You are: nice":   `a second ": "`,
+		`a: ["1" "2"]`:       "comma, quote or bracket",
+		"a: &x [*x]":         "no anchor of that name",
+		"a: !env X":          "tags are not supported",
+		"```yaml\na: 1\n```": "code fence",
+		"a:\u00a01\nb: 2":    "no-break",
+		"// c\n{\"a\": 1}":   "not //",
+		"<<: 1":              "<< takes a map",
+		"? a\n: b":           "keys written with ?",
+		"a: \U0010ff09":      "private-use",
 
 		bomb:                                                "50000 values",
 		"a: " + repeat("x", MaxBytes):                       "1 MiB",
