@@ -49,7 +49,7 @@ func TestLooseFormsGetTheirEvidentMeaning(t *testing.T) {
 func TestProblemsNameTheKeyAndTheFix(t *testing.T) {
 	const telegram = "channels:\n  telegram:\n    "
 	for text, want := range map[string]string{
-		"fallbacks:\n- namme: x":          `line 4: fallbacks[0].namme: unknown setting; did you mean "name"?`,
+		"fallbacks:\n- namme: x":         `line 4: fallbacks[0].namme: unknown setting; did you mean "name"?`,
 		"maxSteps: 1":                    `did you mean "max_steps"?`,
 		"max-steps: 1":                   `did you mean "max_steps"?`,
 		"zzz: 1":                         "zzz: unknown setting; want one of name, description",
