@@ -16,8 +16,8 @@ const (
 	maxSource = 256 << 10
 	maxDepth  = 40 // a list level counts twice
 	maxWork   = 20_000_000
-	cellWork  = 500
-	maxGrowth = 16 // output bytes per source byte, beyond one message's worth
+	nodeWork  = 500 // what a paragraph, a cell, or a line of a list or quote costs
+	maxGrowth = 16  // output bytes per source byte, beyond one message's worth
 )
 
 // newParser leaves out the HTML parsers, so that tags in the source stay text.
@@ -91,6 +91,14 @@ func (g depthGuard) Open(parent ast.Node, reader text.Reader, pc parser.Context)
 	return g.BlockParser.Open(parent, reader, pc)
 }
 
+// Continue charges for the record that goldmark keeps of every open container on every line.
+func (g depthGuard) Continue(node ast.Node, reader text.Reader, pc parser.Context) parser.State {
+	if m, ok := pc.(*meter); ok {
+		m.charge(nodeWork)
+	}
+	return g.BlockParser.Continue(node, reader, pc)
+}
+
 // workGuard parses nothing. It charges for what the parsers after it may do.
 type workGuard struct{}
 
@@ -120,5 +128,5 @@ func (workGuard) Transform(paragraph *ast.Paragraph, reader text.Reader, pc pars
 		m.escapedPipes += escaped
 		m.charge(escaped * m.escapedPipes)
 	}
-	m.charge(lines.Len() * (lines.Len() + columns*cellWork))
+	m.charge(nodeWork + lines.Len()*(lines.Len()+columns*nodeWork))
 }
