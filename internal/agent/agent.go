@@ -1,0 +1,122 @@
+// Package agent runs one turn: it prompts the model, runs the tools that it calls and saves each
+// step, so that a turn cut short goes on from where it was.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"bulkhead/internal/egress"
+	"bulkhead/internal/llm"
+	"bulkhead/internal/metrics"
+	"bulkhead/internal/sessions"
+	"bulkhead/internal/store"
+	"bulkhead/internal/tools"
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+// Agent serves every profile and keeps nothing of any.
+type Agent struct {
+	DB        *store.DB
+	Secrets   *secrets.Reader
+	Clients   *egress.Clients
+	Providers func(name string) llm.Provider
+	Tools     []tools.Tool
+	Metrics   *metrics.Metrics
+	Log       *slog.Logger
+}
+
+// Listener follows a turn. Its methods must not block.
+type Listener interface {
+	Delta(text string)
+	// Restart withdraws the deltas since the last event.
+	Restart()
+	Event(event sessions.Event)
+}
+
+// Failure ends a turn without a reply. Its message holds no secret.
+type Failure struct{ Code, Message string }
+
+func (f *Failure) Error() string { return f.Message }
+
+// turn is one run of one turn.
+type turn struct {
+	*Agent
+	scope    *profiles.Scope
+	settings *profiles.Settings // as at the start, so that a change cannot land between steps
+	scrubber *secrets.Scrubber
+	listener Listener
+	history  *history
+	prompt   prompt
+}
+
+// Run answers the stored message messageSeq of a session. It returns the reply unsaved, for the
+// caller to commit together with its delivery. After any error but a *Failure it can be run again.
+func (a *Agent) Run(ctx context.Context, settings *profiles.Settings, session string, messageSeq int64, listener Listener) (sessions.Event, error) {
+	t := &turn{Agent: a, settings: settings, listener: listener}
+	if err := t.prepare(ctx, session, messageSeq); err != nil {
+		return sessions.Event{}, err
+	}
+	for _, call := range t.history.unanswered() {
+		if err := t.save(ctx, result(call, outcomeUnknown, true)); err != nil {
+			return sessions.Event{}, err
+		}
+	}
+	for t.history.steps() < settings.MaxSteps {
+		answer, truncated, err := t.ask(ctx)
+		if err != nil {
+			return sessions.Event{}, err
+		}
+		if len(answer.Calls) == 0 {
+			return asReply(answer, truncated)
+		}
+		if err := t.save(ctx, answer); err != nil {
+			return sessions.Event{}, err
+		}
+		if err := t.runCalls(ctx, answer.Calls, truncated); err != nil {
+			return sessions.Event{}, err
+		}
+	}
+	return sessions.Event{}, &Failure{Code: "max_steps", Message: fmt.Sprintf(
+		"the model made %d calls without finishing, which is this profile's max_steps; ask it to go on, or raise the limit", settings.MaxSteps)}
+}
+
+func (t *turn) prepare(ctx context.Context, session string, messageSeq int64) (err error) {
+	if t.scope, err = profiles.From(ctx); err != nil {
+		return err
+	}
+	if t.scrubber, err = t.Secrets.Scrubber(ctx); err != nil {
+		return err
+	}
+	// A quarter of the window is left for the system prompt, the answer and the estimate's error.
+	if t.history, err = loadHistory(t.DB.Read(ctx), session, messageSeq, t.settings.Model.ContextWindow*3/4); err != nil {
+		return err
+	}
+	return t.buildPrompt(ctx)
+}
+
+func asReply(answer sessions.Event, truncated bool) (sessions.Event, error) {
+	answer.Kind = sessions.Reply
+	switch blank := strings.TrimSpace(answer.Text) == ""; {
+	case blank && truncated:
+		return answer, &Failure{Code: "model_output_limit", Message: "the model reached its output limit before it wrote an answer; raise model.max_output_tokens"}
+	case blank:
+		return answer, &Failure{Code: "model_empty_answer", Message: "the model gave an empty answer; send the message again"}
+	case truncated:
+		answer.Text += "\n\n(Cut off at the model's output limit.)"
+	}
+	return answer, nil
+}
+
+func (t *turn) save(ctx context.Context, event sessions.Event) error {
+	err := t.DB.WriteHeld(ctx, func(tx *store.Tx) error { return sessions.Append(tx, t.history.session, &event) })
+	if err != nil {
+		return err
+	}
+	t.history.events = append(t.history.events, event)
+	t.listener.Event(event)
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package audit records changes and refusals. It holds names, never values or messages.
+package audit
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"math"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"bulkhead/internal/metrics"
+	"bulkhead/internal/store"
+)
+
+// Outcome is how an action ended.
+type Outcome string
+
+// The outcomes of an entry.
+const (
+	Started Outcome = "started" // the server stopped before it could record more
+	Done    Outcome = "done"
+	Refused Outcome = "refused"
+	Failed  Outcome = "failed"
+)
+
+// Entry is one line of the log.
+type Entry struct {
+	ID        int64     `json:"seq"`
+	At        time.Time `json:"at"`
+	Actor     string    `json:"actor" doc:"token:ID, a platform's user, config or anonymous"`
+	Action    string    `json:"action"`
+	ProfileID string    `json:"profile_id,omitempty"`
+	Profile   string    `json:"profile,omitempty"`
+	Target    string    `json:"target,omitempty"`
+	Outcome   Outcome   `json:"outcome"`
+	Code      string    `json:"code,omitempty" doc:"Why it was refused or failed"`
+}
+
+// Anyone can cause refusals, so each source may record only so many. The metric counts them all.
+const (
+	refusalBurst      = 1000
+	refusalsPerSecond = 1
+	maxField          = 256
+)
+
+// Log is the audit log.
+type Log struct {
+	db      *store.DB
+	metrics *metrics.Metrics
+	log     *slog.Logger
+	scrub   func(string) string
+
+	mu         sync.Mutex
+	allowances map[string]*rate.Limiter // by source
+}
+
+// New returns the audit log in db. Scrub removes secrets from what callers have typed into names.
+func New(db *store.DB, m *metrics.Metrics, log *slog.Logger, scrub func(string) string) *Log {
+	return &Log{db: db, metrics: m, log: log, scrub: scrub, allowances: map[string]*rate.Limiter{}}
+}
+
+func (l *Log) field(text string) string {
+	text = l.scrub(text)
+	return text[:min(len(text), maxField)]
+}
+
+func (l *Log) add(tx *store.Tx, e *Entry) error {
+	return tx.Get(`INSERT INTO audit (at, actor, action, profile_id, profile, target, outcome, code) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id`,
+		store.Args{time.Now(), e.Actor, e.Action, e.ProfileID, l.field(e.Profile), l.field(e.Target), string(e.Outcome), e.Code}, &e.ID)
+}
+
+// Record stores entries and sets their ids. Record a change as Started before making it, and make
+// none if that fails, so that no change goes unrecorded.
+func (l *Log) Record(ctx context.Context, entries ...*Entry) error {
+	return l.db.WriteAll(ctx, func(tx *store.Tx) error {
+		for _, e := range entries {
+			if err := l.add(tx, e); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Finish stores the outcome of a recorded entry, and what has since been learnt of its subject.
+func (l *Log) Finish(ctx context.Context, e *Entry) {
+	err := l.db.WriteAll(ctx, func(tx *store.Tx) error {
+		_, err := tx.Exec(`UPDATE audit SET profile_id = $2, profile = $3, target = $4, outcome = $5, code = $6 WHERE id = $1`,
+			e.ID, e.ProfileID, l.field(e.Profile), l.field(e.Target), string(e.Outcome), e.Code)
+		return err
+	})
+	if err != nil {
+		l.log.ErrorContext(ctx, "cannot record an outcome in the audit log", "action", e.Action, "error", err)
+	}
+}
+
+// Refuse counts a refusal and, within its source's allowance, logs and records it.
+func (l *Log) Refuse(ctx context.Context, source string, e Entry) {
+	l.metrics.Refusals.WithLabelValues(e.Code).Inc()
+	if !l.allow(source) {
+		return
+	}
+	l.log.WarnContext(ctx, "refused", "actor", e.Actor, "action", e.Action, "code", e.Code)
+	e.Outcome = Refused
+	if err := l.Record(ctx, &e); err != nil {
+		l.log.ErrorContext(ctx, "cannot record a refusal in the audit log", "action", e.Action, "error", err)
+	}
+}
+
+func (l *Log) allow(source string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.allowances[source] == nil {
+		maps.DeleteFunc(l.allowances, func(_ string, a *rate.Limiter) bool { return a.Tokens() >= refusalBurst })
+		l.allowances[source] = rate.NewLimiter(refusalsPerSecond, refusalBurst)
+	}
+	return l.allowances[source].Allow()
+}
+
+// List returns up to limit entries, newest first, from before the given id (0: from the newest).
+// An empty profile means all.
+func (l *Log) List(ctx context.Context, profile string, before int64, limit int) ([]Entry, error) {
+	if before == 0 {
+		before = math.MaxInt64
+	}
+	query, args := `SELECT id, at, actor, action, profile_id, profile, target, outcome, code FROM audit WHERE id < $1`, store.Args{before, limit}
+	if profile != "" {
+		query, args = query+` AND profile = $3`, append(args, profile)
+	}
+	return store.Collect(l.db.ReadAll(ctx), query+` ORDER BY id DESC LIMIT $2`, args, func(e *Entry) []any {
+		return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.ProfileID, &e.Profile, &e.Target, &e.Outcome, &e.Code}
+	})
+}

@@ -1,0 +1,119 @@
+package sessions
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"bulkhead/internal/llm"
+	"bulkhead/internal/store"
+)
+
+// Kind is a kind of event. A turn is a Message, any number of Steps with their Results, and a Reply or an Error.
+type Kind string
+
+// The kinds of event.
+const (
+	Message Kind = "message"
+	Step    Kind = "step" // a model answer that calls tools
+	Result  Kind = "tool"
+	Reply   Kind = "reply"
+	Error   Kind = "error"
+	Reset   Kind = "reset" // the conversation starts afresh
+)
+
+// Event is one entry of a session.
+type Event struct {
+	Seq  int64
+	Kind Kind
+	At   time.Time
+	Text string
+	Detail
+}
+
+// Detail is what some kinds of event have besides their text.
+type Detail struct {
+	MessageID string `json:"message_id,omitempty"` // the sender's id of the turn's message
+	Person    string `json:"person,omitempty"`
+	Speaker   string `json:"speaker,omitempty"` // a name for the model, in a session that people share
+
+	Calls  []llm.Call      `json:"calls,omitempty"`
+	Usage  llm.Usage       `json:"usage,omitzero"`
+	Opaque json.RawMessage `json:"opaque,omitempty"`
+	// Prompt stands for the model and prompt that Opaque was made under.
+	Prompt string `json:"prompt,omitempty"`
+
+	CallID string `json:"call_id,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	Failed bool   `json:"failed,omitempty"`
+
+	Code string `json:"code,omitempty"` // of an Error
+}
+
+// Append stores an event and sets its Seq and At.
+func Append(tx *store.Tx, session string, event *Event) error {
+	detail, err := json.Marshal(event.Detail)
+	if err != nil {
+		return err
+	}
+	event.At, event.Text = time.Now().UTC().Truncate(time.Microsecond), store.CleanText(event.Text)
+	if err := tx.Get(`UPDATE sessions SET last_seq = last_seq + 1, updated_at = $3 WHERE profile_id = $1 AND id = $2 RETURNING last_seq`,
+		store.Args{session, event.At}, &event.Seq); err != nil {
+		return err
+	}
+	_, err = tx.Exec(`INSERT INTO events (profile_id, session_id, seq, kind, created_at, detail, text) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		session, event.Seq, string(event.Kind), event.At, string(detail), event.Text)
+	return err
+}
+
+const (
+	selectEvents = `SELECT seq, kind, created_at, detail, text FROM events WHERE profile_id = $1 AND session_id = $2 `
+	pageBytes    = 1 << 20
+	contextPage  = 256
+)
+
+// After returns up to limit events that follow seq, fewer if they are large, and whether more follow.
+func After(tx *store.Tx, session string, seq int64, limit int) (events []Event, more bool, err error) {
+	size := 0
+	err = tx.Each(selectEvents+`AND seq > $3 ORDER BY seq LIMIT $4`, store.Args{session, seq, limit + 1}, func(row store.Row) (bool, error) {
+		if more = len(events) == limit || size >= pageBytes; more {
+			return false, nil
+		}
+		event, err := scanEvent(row)
+		events, size = append(events, event), size+len(event.Text)
+		return true, err
+	})
+	return events, more, err
+}
+
+// Context returns the events that the model may see, oldest first, and the seq that they follow.
+// It reads from the newest back, and stops early when enough says so.
+func Context(tx *store.Tx, session string, enough func(Event) bool) (events []Event, after int64, err error) {
+	var next int64
+	if err := tx.Get(`SELECT context_after, last_seq FROM sessions WHERE profile_id = $1 AND id = $2`, store.Args{session}, &after, &next); err != nil {
+		return nil, 0, err
+	}
+	for done := false; !done && next > after; next -= contextPage {
+		err := tx.Each(selectEvents+`AND seq > $3 AND seq <= $4 ORDER BY seq DESC`, store.Args{session, max(after, next-contextPage), next}, func(row store.Row) (bool, error) {
+			event, err := scanEvent(row)
+			events = append(events, event)
+			done = enough(event)
+			return !done, err
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	slices.Reverse(events)
+	return events, after, nil
+}
+
+func scanEvent(row store.Row) (event Event, err error) {
+	var kind string
+	var detail []byte
+	if err := row.Scan(&event.Seq, &kind, &event.At, &detail, &event.Text); err != nil {
+		return event, err
+	}
+	event.Kind = Kind(kind)
+	return event, json.Unmarshal(detail, &event.Detail)
+}

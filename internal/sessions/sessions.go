@@ -1,0 +1,94 @@
+// Package sessions stores conversations: each is an append-only list of events.
+package sessions
+
+import (
+	"errors"
+	"time"
+
+	"bulkhead/internal/fault"
+	"bulkhead/internal/ids"
+	"bulkhead/internal/store"
+)
+
+// Ref names a session. A name means nothing outside its realm, so no client can reach a
+// platform's session, or another client's, by guessing its name.
+type Ref struct {
+	ID    string `json:"id"`
+	Realm string `json:"realm" doc:"owners, token:ID, or a platform"`
+	Name  string `json:"name"`
+}
+
+// NewRef returns the reference of a session, whether or not it exists.
+func NewRef(profileID, realm, name string) Ref {
+	return Ref{ID: ids.Digest(profileID, realm, name), Realm: realm, Name: name}
+}
+
+// Session describes a stored session.
+type Session struct {
+	Ref
+	LastSeq   int64     `json:"last_seq"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Ensure creates the session unless the profile already has limit of them, and locks it.
+func Ensure(tx *store.Tx, ref Ref, limit int) error {
+	now := time.Now()
+	touch := `UPDATE sessions SET updated_at = $3 WHERE profile_id = $1 AND id = $2`
+	if found, err := tx.Exec(touch, ref.ID, now); err != nil || found > 0 {
+		return err
+	}
+	// The counter's row lock puts a profile's creations in order.
+	var count int
+	if err := tx.Get(`INSERT INTO session_counts (profile_id, sessions) VALUES ($1, 0)
+		ON CONFLICT (profile_id) DO UPDATE SET sessions = session_counts.sessions RETURNING sessions`, nil, &count); err != nil {
+		return err
+	}
+	if found, err := tx.Exec(touch, ref.ID, now); err != nil || found > 0 {
+		return err
+	}
+	if count >= limit {
+		return fault.New(fault.TooMany, "too_many_sessions", "this profile has its limit of %d sessions; use one that exists, delete some, or raise limits.sessions", limit)
+	}
+	if _, err := tx.Exec(`INSERT INTO sessions (profile_id, id, realm, name, last_seq, context_after, created_at, updated_at)
+		VALUES ($1, $2, $3, $4, 0, 0, $5, $5)`, ref.ID, ref.Realm, ref.Name, now); err != nil {
+		return err
+	}
+	_, err := tx.Exec(`UPDATE session_counts SET sessions = sessions + 1 WHERE profile_id = $1`)
+	return err
+}
+
+// List returns up to limit sessions whose ids come after the cursor. An empty realm means all.
+func List(tx *store.Tx, realm, after string, limit int) ([]Session, error) {
+	return store.Collect(tx, `SELECT id, realm, name, last_seq, created_at, updated_at FROM sessions
+		WHERE profile_id = $1 AND id > $2 AND ($3 = '' OR realm = $3) ORDER BY id LIMIT $4`, store.Args{after, realm, limit},
+		func(s *Session) []any { return []any{&s.ID, &s.Realm, &s.Name, &s.LastSeq, &s.CreatedAt, &s.UpdatedAt} })
+}
+
+// Lock keeps other writers off a session, or returns a fault if there is none.
+func Lock(tx *store.Tx, id string) error {
+	var seq int64
+	err := tx.Get(tx.Locking(`SELECT last_seq FROM sessions WHERE profile_id = $1 AND id = $2`), store.Args{id}, &seq)
+	if errors.Is(err, store.ErrNoRows) {
+		return fault.New(fault.NotFound, "session_not_found", "there is no such session")
+	}
+	return err
+}
+
+// Delete removes a locked session and its events.
+func Delete(tx *store.Tx, id string) error {
+	if _, err := tx.Exec(`DELETE FROM events WHERE profile_id = $1 AND session_id = $2`, id); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(`DELETE FROM sessions WHERE profile_id = $1 AND id = $2`, id); err != nil {
+		return err
+	}
+	_, err := tx.Exec(`UPDATE session_counts SET sessions = sessions - 1 WHERE profile_id = $1`)
+	return err
+}
+
+// StartContext hides the events up to and including seq from the model. They stay stored.
+func StartContext(tx *store.Tx, id string, seq int64) error {
+	_, err := tx.Exec(`UPDATE sessions SET context_after = $3 WHERE profile_id = $1 AND id = $2`, id, seq)
+	return err
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+
+	"bulkhead/profiles"
+)
+
+const purgeBatch = 500 // rows in one commit, so that other profiles' writes get through between
+
+// LoadProfiles implements profiles.Storage.
+func (db *DB) LoadProfiles(ctx context.Context) ([]profiles.Record, error) {
+	return Collect(db.ReadAll(ctx), `SELECT id, name, document, managed, rejected, paused, created_at FROM profiles WHERE name IS NOT NULL`, nil,
+		func(r *profiles.Record) []any {
+			return []any{&r.ID, &r.Name, &r.Document, &r.Managed, &r.Rejected, &r.Paused, &r.Created}
+		})
+}
+
+// SaveProfiles implements profiles.Storage. This node holds the new ones.
+func (db *DB) SaveProfiles(ctx context.Context, records []profiles.Record) error {
+	return db.WriteAll(ctx, func(tx *Tx) error {
+		for _, r := range records {
+			if _, err := tx.Exec(`INSERT INTO profiles (id, name, document, managed, rejected, paused, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
+				ON CONFLICT (id) DO UPDATE SET document = $3, managed = $4, rejected = $5, paused = $6`,
+				r.ID, r.Name, string(r.Document), r.Managed, r.Rejected, r.Paused, r.Created); err != nil {
+				return err
+			}
+			if _, err := tx.Exec(`INSERT INTO leases (profile_id, node_id, epoch) VALUES ($1, $2, 1) ON CONFLICT DO NOTHING`, r.ID, db.node); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// DeleteProfile implements profiles.Storage. It leaves the bulk of the rows to Purge.
+func (db *DB) DeleteProfile(ctx context.Context, id string) error {
+	return db.WriteAll(ctx, func(tx *Tx) error {
+		for _, table := range []string{"tokens", "secrets", "data_keys", "bot_claims"} {
+			if _, err := tx.Exec(`DELETE FROM `+table+` WHERE profile_id = $1`, id); err != nil {
+				return err
+			}
+		}
+		_, err := tx.Exec(`UPDATE profiles SET name = NULL, document = '' WHERE id = $1`, id)
+		return err
+	})
+}
+
+// Purge removes what deleted profiles left. If it is cut short, the next call goes on.
+func (db *DB) Purge(ctx context.Context) error {
+	deleted, err := Collect(db.ReadAll(ctx), `SELECT id FROM profiles WHERE name IS NULL`, nil, func(id *string) []any { return []any{id} })
+	if err != nil {
+		return err
+	}
+	row := "rowid"
+	if db.dialect == postgresDialect {
+		row = "ctid"
+	}
+	var statements []string
+	for _, table := range []string{"events", "inbox", "outbox", "sessions"} {
+		statements = append(statements, `DELETE FROM `+table+` WHERE `+row+` IN (SELECT `+row+` FROM `+table+` WHERE profile_id = $1 LIMIT $2)`)
+	}
+	// The small tables follow by cascade.
+	statements = append(statements, `DELETE FROM profiles WHERE id IN (SELECT id FROM profiles WHERE id = $1 LIMIT $2)`)
+	for _, id := range deleted {
+		for _, statement := range statements {
+			if err := db.deleteInBatches(ctx, statement, id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (db *DB) deleteInBatches(ctx context.Context, statement, profileID string) error {
+	for removed := int64(purgeBatch); removed == purgeBatch; {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		err := db.WriteAll(ctx, func(tx *Tx) (err error) {
+			removed, err = tx.Exec(statement, profileID, purgeBatch)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,209 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"sync"
+
+	_ "modernc.org/sqlite" // the driver
+
+	"bulkhead/internal/metrics"
+	"bulkhead/internal/spawn"
+)
+
+const (
+	sqliteReaders = 4
+	maxBatch      = 256 // writes in one commit
+)
+
+// sqliteEngine has one writer goroutine. It puts the writes that arrived during the last commit
+// into the next, so that they share an fsync and none waits for a timer.
+type sqliteEngine struct {
+	pool    *sql.DB
+	reads   *prepared
+	conn    *sql.Conn // the writer's
+	writes  *prepared
+	metrics *metrics.Metrics
+	writer  *spawn.Group
+
+	mu     sync.RWMutex // read-held while a write is queued
+	closed bool
+	queue  chan *pendingWrite
+}
+
+type pendingWrite struct {
+	fn   func(runner) error
+	err  error
+	done chan struct{}
+}
+
+func openSQLite(ctx context.Context, options Options) (_ engine, _ *sql.DB, err error) {
+	// SQLite would create the file readable by all, and gives its journal the same mode.
+	file, err := os.OpenFile(options.Path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, nil, fmt.Errorf("open the database: %w", err)
+	}
+	if err := file.Close(); err != nil {
+		return nil, nil, err
+	}
+	pragmas := url.Values{"_txlock": {"immediate"}, "_pragma": {
+		"busy_timeout(10000)", "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)", "temp_store(memory)",
+	}}
+	pool, err := sql.Open("sqlite", "file:"+(&url.URL{Path: options.Path}).EscapedPath()+"?"+pragmas.Encode())
+	if err != nil {
+		return nil, nil, err
+	}
+	pool.SetMaxOpenConns(sqliteReaders + 1)
+	pool.SetMaxIdleConns(sqliteReaders + 1)
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return nil, nil, errors.Join(fmt.Errorf("open the database %s: %w", options.Path, err), pool.Close())
+	}
+	e := &sqliteEngine{
+		pool: pool, conn: conn, metrics: options.Metrics,
+		reads:  &prepared{prepare: pool.PrepareContext},
+		writes: &prepared{prepare: conn.PrepareContext},
+		writer: spawn.NewGroup(ctx, nil),
+		queue:  make(chan *pendingWrite, maxBatch),
+	}
+	if err := spawn.Go(e.writer.Attach(ctx), "store.writer", e.commitAll); err != nil {
+		return nil, nil, errors.Join(err, e.close())
+	}
+	return e, pool, nil
+}
+
+func (e *sqliteEngine) reader() runner { return e.reads }
+
+func (e *sqliteEngine) write(_ context.Context, fn func(runner) error) error {
+	w := &pendingWrite{fn: fn, done: make(chan struct{})}
+	e.mu.RLock()
+	if e.closed {
+		e.mu.RUnlock()
+		return wrap(sql.ErrConnDone)
+	}
+	e.queue <- w
+	e.mu.RUnlock()
+	// A caller that gave up here could not know whether its write had happened.
+	<-w.done
+	return w.err
+}
+
+// commitAll ends when the engine closes, not with ctx: it records what the last work did.
+func (e *sqliteEngine) commitAll(ctx context.Context) {
+	batch := make([]*pendingWrite, 0, maxBatch)
+	for first := range e.queue {
+		batch = append(batch[:0], first)
+		for len(batch) < maxBatch && len(e.queue) > 0 {
+			batch = append(batch, <-e.queue)
+		}
+		err := e.commit(ctx, batch)
+		if err != nil {
+			_ = e.control(ctx, "ROLLBACK") // fails if SQLite has rolled back by itself
+		}
+		for _, w := range batch {
+			if w.err == nil {
+				w.err = err
+			}
+			close(w.done)
+		}
+		clear(batch)
+	}
+}
+
+// commit runs each write in a savepoint, so that one failure leaves the others standing.
+func (e *sqliteEngine) commit(ctx context.Context, batch []*pendingWrite) error {
+	if err := e.control(ctx, "BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	for _, w := range batch {
+		if err := e.control(ctx, "SAVEPOINT one"); err != nil {
+			return err
+		}
+		if w.err = spawn.Try(func() error { return w.fn(e.writes) }); w.err != nil {
+			if err := e.control(ctx, "ROLLBACK TO one"); err != nil {
+				return err
+			}
+		}
+		if err := e.control(ctx, "RELEASE one"); err != nil {
+			return err
+		}
+	}
+	if err := e.control(ctx, "COMMIT"); err != nil {
+		return err
+	}
+	e.metrics.Commits.Inc()
+	return nil
+}
+
+func (e *sqliteEngine) control(ctx context.Context, statement string) error {
+	_, err := e.writes.exec(ctx, statement, nil)
+	return wrap(err)
+}
+
+func (e *sqliteEngine) close() error {
+	e.mu.Lock()
+	if e.closed {
+		e.mu.Unlock()
+		return nil
+	}
+	e.closed = true
+	close(e.queue)
+	e.mu.Unlock()
+	e.writer.Stop(nil)
+	return errors.Join(e.writes.close(), e.reads.close(), e.conn.Close(), e.pool.Close())
+}
+
+// prepared keeps each statement parsed, which is most of a small query's cost on SQLite.
+type prepared struct {
+	prepare    func(ctx context.Context, query string) (*sql.Stmt, error)
+	statements sync.Map // query text to *sql.Stmt
+}
+
+func (p *prepared) statement(ctx context.Context, query string) (*sql.Stmt, error) {
+	if known, ok := p.statements.Load(query); ok {
+		return known.(*sql.Stmt), nil
+	}
+	statement, err := p.prepare(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if known, raced := p.statements.LoadOrStore(query, statement); raced {
+		return known.(*sql.Stmt), statement.Close()
+	}
+	return statement, nil
+}
+
+func (p *prepared) exec(ctx context.Context, query string, args []any) (sql.Result, error) {
+	ctx = uninterrupted(ctx)
+	statement, err := p.statement(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.ExecContext(ctx, args...)
+}
+
+func (p *prepared) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+	ctx = uninterrupted(ctx)
+	statement, err := p.statement(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return statement.QueryContext(ctx, args...)
+}
+
+func (p *prepared) close() (err error) {
+	for _, statement := range p.statements.Range {
+		err = errors.Join(err, statement.(*sql.Stmt).Close())
+	}
+	return err
+}
+
+// uninterrupted hides a cancellation. On SQLite an interrupt would roll back the whole shared
+// commit, and on PostgreSQL it would leave the caller unsure whether its write had happened.
+func uninterrupted(ctx context.Context) context.Context {
+	return context.WithoutCancel(ctx) //scopevet:allow the caller waits for the statement, and the values are kept
+}

@@ -1,0 +1,147 @@
+// Package store is the database: SQLite or PostgreSQL behind one set of queries.
+// A feature owns its queries; the store supplies the profile, the transaction and the dialect.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"bulkhead/internal/ids"
+	"bulkhead/internal/metrics"
+	"bulkhead/profiles"
+)
+
+// Options say which database to open.
+type Options struct {
+	Path     string // the SQLite file, used when URL is empty
+	URL      string // PostgreSQL
+	LeaseTTL time.Duration
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+}
+
+// DB is an open database.
+type DB struct {
+	engine  engine
+	pool    *sql.DB // for migrations and health checks
+	dialect dialect
+	node    string
+	metrics *metrics.Metrics
+	log     *slog.Logger
+}
+
+type dialect string
+
+const (
+	sqliteDialect   dialect = "sqlite"
+	postgresDialect dialect = "postgres"
+)
+
+// engine is what differs between the databases at run time.
+type engine interface {
+	reader() runner
+	// write runs fn in a transaction, and returns nil only once that is durable.
+	write(ctx context.Context, fn func(runner) error) error
+	close() error
+}
+
+// Open connects and changes nothing but to create an empty SQLite file. Call Migrate before use.
+func Open(ctx context.Context, options Options) (*DB, error) {
+	db := &DB{node: ids.New(), metrics: options.Metrics, log: options.Log}
+	var err error
+	if options.URL != "" {
+		db.dialect = postgresDialect
+		db.engine, db.pool, err = openPostgres(ctx, options)
+	} else {
+		db.dialect = sqliteDialect
+		db.engine, db.pool, err = openSQLite(ctx, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return db, nil
+}
+
+// Close waits for the writes under way.
+func (db *DB) Close() error { return db.engine.close() }
+
+// Ping reports whether the database answers.
+func (db *DB) Ping(ctx context.Context) error { return db.pool.PingContext(ctx) }
+
+// Kind is "sqlite" or "postgres".
+func (db *DB) Kind() string { return string(db.dialect) }
+
+// Read returns a handle for queries in ctx's profile, whose id it binds to $1.
+// If ctx has no scope, each of them fails.
+func (db *DB) Read(ctx context.Context) *Tx {
+	scope, err := db.scope(ctx)
+	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect, scope: scope, refusal: err}
+}
+
+// Write runs fn in a durable transaction in ctx's profile, whose id it binds to $1.
+// Other writes may wait for fn, so it must do nothing slow and start no other write.
+func (db *DB) Write(ctx context.Context, fn func(tx *Tx) error) error {
+	scope, err := db.scope(ctx)
+	if err != nil {
+		return err
+	}
+	return db.write(ctx, scope, fn)
+}
+
+// ReadAll is Read for what belongs to no one profile. It binds nothing.
+func (db *DB) ReadAll(ctx context.Context) *Tx {
+	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect}
+}
+
+// WriteAll is Write for what belongs to no one profile. It binds nothing.
+func (db *DB) WriteAll(ctx context.Context, fn func(tx *Tx) error) error {
+	return db.write(ctx, nil, fn)
+}
+
+func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) error) error {
+	tx := &Tx{ctx: ctx, dialect: db.dialect, scope: scope}
+	err := db.engine.write(ctx, func(r runner) error {
+		tx.runner = r
+		return fn(tx)
+	})
+	if err != nil {
+		return err
+	}
+	db.metrics.Writes.Inc()
+	for _, committed := range tx.committed {
+		committed()
+	}
+	return nil
+}
+
+func (db *DB) scope(ctx context.Context) (*profiles.Scope, error) {
+	scope, err := profiles.From(ctx)
+	if errors.Is(err, profiles.ErrNoScope) {
+		db.metrics.UnscopedReads.WithLabelValues("store").Inc()
+		db.log.ErrorContext(ctx, "refused a database access with no profile scope; this is a bug in Bulkhead")
+	}
+	return scope, err
+}
+
+// Error is a failure of the database itself, after which trying again may help.
+type Error struct{ Err error }
+
+func (e *Error) Error() string { return fmt.Sprintf("database: %v", e.Err) }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Failed reports whether err came from the database itself.
+func Failed(err error) bool {
+	_, ok := errors.AsType[*Error](err)
+	return ok
+}
+
+func wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{Err: err}
+}

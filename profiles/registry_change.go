@@ -1,0 +1,96 @@
+package profiles
+
+import (
+	"context"
+	"strings"
+
+	"bulkhead/internal/fault"
+)
+
+// SetPaused pauses or resumes the named profile. Applying a document does neither.
+func (r *Registry) SetPaused(ctx context.Context, name string, paused bool) error {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	p, err := r.find(name)
+	if err != nil {
+		return err
+	}
+	info := *p.info.Load()
+	info.Paused = paused
+	return r.commit(ctx, []change{{profile: p, info: &info}})
+}
+
+// Delete removes the named profile and returns once its goroutines have ended.
+func (r *Registry) Delete(ctx context.Context, name string) error {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	p, err := r.find(name)
+	if err != nil {
+		return err
+	}
+	info := p.info.Load()
+	if info.Managed {
+		return managed(name)
+	}
+	var heirs []string
+	for _, other := range r.List() {
+		if other.document != nil && other.document.extends() == name {
+			heirs = append(heirs, other.Name)
+		}
+	}
+	if len(heirs) > 0 {
+		return fault.New(fault.Conflict, "template_in_use", "%s is extended by %d profiles (%s); change or delete those first",
+			name, len(heirs), strings.Join(heirs[:min(len(heirs), 5)], ", "))
+	}
+	if err := r.storage.DeleteProfile(ctx, p.id); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	delete(r.byName, name)
+	r.mu.Unlock()
+	p.deleted.Store(true)
+	p.close(ErrDeleted)
+	if r.hooks.Deleted != nil {
+		r.hooks.Deleted(info)
+	}
+	return nil
+}
+
+func managed(name string) error {
+	return fault.New(fault.Conflict, "profile_managed",
+		"profile %s is managed by the server's --config file; change it there and send the server SIGHUP", name)
+}
+
+// change is a profile's next state.
+type change struct {
+	profile   *profile
+	info      *Info
+	inherited bool // only a template changed, so there is nothing to store
+}
+
+// commit stores the changes and then puts them in force. The caller holds r.changing.
+func (r *Registry) commit(ctx context.Context, changes []change) error {
+	var records []Record
+	for _, c := range changes {
+		if !c.inherited {
+			records = append(records, c.info.Record)
+		}
+	}
+	if len(records) > 0 {
+		if err := r.storage.SaveProfiles(ctx, records); err != nil {
+			return err
+		}
+	}
+	r.mu.Lock()
+	for _, c := range changes {
+		c.profile.info.Store(c.info)
+		r.byName[c.profile.name] = c.profile
+	}
+	r.mu.Unlock()
+	if r.hooks.Changed != nil {
+		for _, c := range changes {
+			r.hooks.Changed(c.profile.enter(r.root, Run{Kind: Upkeep}))
+		}
+	}
+	return nil
+}

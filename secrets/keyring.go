@@ -1,0 +1,247 @@
+package secrets
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"bulkhead/internal/fault"
+	"bulkhead/internal/store"
+	"bulkhead/profiles"
+)
+
+// Limits on what one profile, or the shared set, may hold.
+const (
+	MaxValueBytes = 64 << 10
+	maxSecrets    = 1000
+)
+
+// Entry describes a stored secret, without its value.
+type Entry struct {
+	Name      string    `json:"name"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+type stored struct {
+	Entry
+	sealed []byte
+	value  Value // zero if it could not be decrypted
+}
+
+// keyring is one profile's secrets, or the shared ones, in memory.
+type keyring struct {
+	profileID string // empty for the shared ones
+	table     table
+	scrubber  Scrubber  // this profile's values alone, so that nobody can probe for or censor another's
+	log       *Scrubber // every value in the process
+
+	writing sync.Mutex // held across a write and the update of what follows; taken before mu
+	dataKey key        // nil until the first secret is stored
+
+	mu      sync.RWMutex
+	entries map[string]stored
+	known   map[string][]Value // by name: the value in use and the one before it
+}
+
+// table is where a keyring is stored.
+type table struct {
+	write                func(ctx context.Context, fn func(*store.Tx) error) error
+	list, upsert, remove string
+}
+
+func (k *keyring) load(tx *store.Tx) error {
+	rows, err := store.Collect(tx, k.table.list, nil, func(s *stored) []any { return []any{&s.Name, &s.sealed, &s.UpdatedAt} })
+	if err != nil {
+		return err
+	}
+	k.entries, k.known = make(map[string]stored, len(rows)), make(map[string][]Value, len(rows))
+	for _, row := range rows {
+		if plain, err := k.dataKey.open(row.sealed, place(k.profileID, row.Name)); err == nil {
+			row.value = NewValue(string(plain))
+			k.remember(row.Name, row.value)
+		}
+		row.sealed = nil
+		k.entries[row.Name] = row
+	}
+	return nil
+}
+
+func (k *keyring) get(name string) (stored, bool) {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	entry, ok := k.entries[name]
+	return entry, ok
+}
+
+func (k *keyring) list() []Entry {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	entries := make([]Entry, 0, len(k.entries))
+	for _, name := range slices.Sorted(maps.Keys(k.entries)) {
+		entries = append(entries, k.entries[name].Entry)
+	}
+	return entries
+}
+
+// remember has a value scrubbed. The one that it replaces stays known, since requests made with
+// it may still come back with errors that quote it.
+func (k *keyring) remember(name string, value Value) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	known := k.known[name]
+	if len(known) > 0 && known[0].Reveal() == value.Reveal() {
+		return
+	}
+	k.scrubber.Add(value)
+	k.log.Add(value)
+	if len(known) == 2 {
+		k.forget(known[1])
+		known = known[:1]
+	}
+	k.known[name] = append([]Value{value}, known...)
+}
+
+func (k *keyring) forget(values ...Value) {
+	for _, value := range values {
+		k.scrubber.remove(value)
+		k.log.remove(value)
+	}
+}
+
+func (k *keyring) drop() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, values := range k.known {
+		k.forget(values...)
+	}
+	clear(k.known)
+}
+
+// Check returns a fault if a secret of this name and value could not be stored.
+func Check(name string, value Value) error {
+	switch text := value.Reveal(); {
+	case !profiles.ValidSecretName(name):
+		// The name is not repeated: it may be the value, typed in the wrong place.
+		return fault.New(fault.Invalid, "invalid_secret_name", "a secret's name has up to 128 letters, digits and underscores and does not start with a digit, as in MODEL_KEY")
+	case strings.TrimSpace(text) == "":
+		return fault.New(fault.Invalid, "empty_secret", "the value of %s is empty; to remove a secret, delete it", name)
+	case len(text) > MaxValueBytes:
+		return fault.New(fault.TooLarge, "secret_too_large", "the value of %s has %d bytes, and the limit is %d", name, len(text), MaxValueBytes)
+	}
+	return nil
+}
+
+// set stores all of the values or none.
+func (k *keyring) set(ctx context.Context, master key, values map[string]Value) error {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	count := len(k.list())
+	for name, value := range values {
+		if err := Check(name, value); err != nil {
+			return err
+		}
+		if _, exists := k.get(name); !exists {
+			count++
+		}
+	}
+	if count > maxSecrets {
+		return fault.New(fault.TooMany, "too_many_secrets", "that would make %d secrets, and the limit is %d; delete those that are not used", count, maxSecrets)
+	}
+	if err := k.ensureDataKey(ctx, master); err != nil {
+		return err
+	}
+	now := time.Now().UTC().Truncate(time.Microsecond)
+	err := k.table.write(ctx, func(tx *store.Tx) error {
+		for name, value := range values {
+			sealed, err := k.dataKey.seal([]byte(value.Reveal()), place(k.profileID, name))
+			if err != nil {
+				return err
+			}
+			if _, err := tx.Exec(k.table.upsert, name, sealed, now); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for name, value := range values {
+		k.remember(name, value)
+		k.mu.Lock()
+		k.entries[name] = stored{Entry: Entry{Name: name, UpdatedAt: now}, value: value}
+		k.mu.Unlock()
+	}
+	return nil
+}
+
+// ensureDataKey also replaces a key that is damaged, so that the secrets can be set again.
+func (k *keyring) ensureDataKey(ctx context.Context, master key) error {
+	if k.dataKey != nil {
+		return nil
+	}
+	fresh := newKey()
+	wrapped, err := master.seal(fresh, place(k.profileID, ""))
+	if err != nil {
+		return err
+	}
+	err = k.table.write(ctx, func(tx *store.Tx) error {
+		_, err := tx.Exec(`INSERT INTO data_keys (profile_id, wrapped) VALUES ($1, $2) ON CONFLICT (profile_id) DO UPDATE SET wrapped = $2`, wrapped)
+		return err
+	})
+	if err == nil {
+		k.dataKey = fresh
+	}
+	return err
+}
+
+func (k *keyring) delete(ctx context.Context, name string) error {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	if _, exists := k.get(name); !exists {
+		return fault.New(fault.NotFound, "secret_not_found", "there is no stored secret of that name; `bulkhead secret list` shows the names")
+	}
+	err := k.table.write(ctx, func(tx *store.Tx) error {
+		_, err := tx.Exec(k.table.remove, name)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	delete(k.entries, name)
+	// Without this, setting and deleting new names would grow the scrubbers for ever.
+	if len(k.known) > maxSecrets {
+		k.forget(k.known[name]...)
+		delete(k.known, name)
+	}
+	return nil
+}
+
+func (r *Reader) loadProfile(ctx context.Context) (*keyring, error) {
+	scope, err := profiles.From(ctx)
+	if err != nil {
+		return nil, err
+	}
+	k := &keyring{profileID: scope.ID(), log: r.options.LogScrubber, table: table{
+		write:  r.options.DB.Write,
+		list:   `SELECT name, sealed, updated_at FROM secrets WHERE profile_id = $1`,
+		upsert: `INSERT INTO secrets (profile_id, name, sealed, updated_at) VALUES ($1, $2, $3, $4) ON CONFLICT (profile_id, name) DO UPDATE SET sealed = $3, updated_at = $4`,
+		remove: `DELETE FROM secrets WHERE profile_id = $1 AND name = $2`,
+	}}
+	for _, own := range r.options.ServerSecrets {
+		k.scrubber.Add(own)
+	}
+	tx := r.options.DB.Read(ctx)
+	var wrapped []byte
+	if err := tx.Get(`SELECT wrapped FROM data_keys WHERE profile_id = $1`, nil, &wrapped); err != nil && !errors.Is(err, store.ErrNoRows) {
+		return nil, err
+	}
+	k.dataKey, _ = r.master.open(wrapped, place(k.profileID, "")) // nil if absent or damaged
+	return k, k.load(tx)
+}
