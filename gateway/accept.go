@@ -1,0 +1,186 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"bulkhead/internal/fault"
+	"bulkhead/internal/sessions"
+	"bulkhead/internal/store"
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+// MaxTextBytes is the longest message that is taken.
+const MaxTextBytes = 1 << 20
+
+// intake stores messages in one commit and then starts their turns.
+type intake struct {
+	*tenant
+	limits   profiles.Limits
+	scrubber *secrets.Scrubber
+	reserved []reservation
+}
+
+type reservation struct {
+	session string
+	stored  bool
+}
+
+func (t *tenant) newIntake(ctx context.Context) (*intake, error) {
+	if t.isDraining() {
+		return nil, shuttingDown()
+	}
+	info := t.scope.Info()
+	if err := info.Runnable(); err != nil {
+		return nil, err
+	}
+	scrubber, err := t.options.Secrets.Scrubber(ctx)
+	return &intake{tenant: t, limits: info.Settings.Limits, scrubber: scrubber}, err
+}
+
+func (in *intake) commit(ctx context.Context, fn func(tx *store.Tx) error) error {
+	err := in.options.DB.Write(ctx, fn)
+	for _, r := range in.reserved {
+		// A commit that failed may have happened, and a step too many is harmless.
+		in.scheduler.settle(in.queue, r.session, r.stored && (err == nil || store.Failed(err)))
+	}
+	return err
+}
+
+// enqueue reports false for a message that has been stored before, even when a limit is reached.
+func (in *intake) enqueue(tx *store.Tx, session sessions.Ref, m *message) (bool, error) {
+	m.session, m.Text = session.ID, in.scrubber.Scrub(store.CleanText(m.Text))
+	if full := in.scheduler.reserve(in.queue, session.ID, in.limits); full != nil {
+		if _, err := outcomeOf(tx, session.ID, m.externalID); !errors.Is(err, store.ErrNoRows) {
+			return false, err
+		}
+		return false, full
+	}
+	in.reserved = append(in.reserved, reservation{session: session.ID})
+	// The session's lock makes the order of ids the order of commits.
+	if err := sessions.Ensure(tx, session, in.limits.Sessions); err != nil {
+		return false, err
+	}
+	stored, err := insertMessage(tx, m, true)
+	in.reserved[len(in.reserved)-1].stored = stored
+	return stored, err
+}
+
+// Submission is a message from an API client.
+type Submission struct {
+	Session sessions.Ref
+	ID      string // the same id in the same session runs nothing new
+	Text    string
+	// Stored, if set, is called once the message is durable and before its turn starts.
+	Stored func()
+}
+
+// Submit stores a message from the person of ctx's scope, and reports whether it is new.
+func (g *Gateway) Submit(ctx context.Context, s Submission) (fresh bool, err error) {
+	t, person, err := g.enter(ctx)
+	if err != nil {
+		return false, err
+	}
+	if err := checkText(s.Text); err != nil {
+		return false, err
+	}
+	in, err := t.newIntake(ctx)
+	if err != nil {
+		return false, err
+	}
+	if _, err := t.readySettings(ctx); err != nil {
+		return false, err
+	}
+	m := &message{externalID: s.ID, person: person.ID, body: body{Text: s.Text, Role: person.Role, Chat: person.Chat}}
+	err = in.commit(ctx, func(tx *store.Tx) (err error) {
+		if s.Stored != nil {
+			tx.OnCommit(s.Stored)
+		}
+		fresh, err = in.enqueue(tx, s.Session, m)
+		return err
+	})
+	return fresh, err
+}
+
+func checkText(text string) error {
+	if len(text) > MaxTextBytes {
+		return fault.New(fault.TooLarge, "message_too_large", "the text has %d bytes, and the limit is %d; send it in parts", len(text), MaxTextBytes)
+	}
+	if strings.TrimSpace(text) == "" {
+		return fault.New(fault.Invalid, "empty_message", "the message has no text")
+	}
+	return nil
+}
+
+func (g *Gateway) enter(ctx context.Context) (*tenant, profiles.Person, error) {
+	scope, err := profiles.From(ctx)
+	if err != nil {
+		return nil, profiles.Person{}, err
+	}
+	t, err := g.tenants.Get(ctx)
+	return t, scope.Run().Person, err
+}
+
+// readySettings returns the profile's settings if it can run a turn now, or a fault that says why not.
+func (t *tenant) readySettings(ctx context.Context) (*profiles.Settings, error) {
+	info := t.scope.Info()
+	if err := info.Runnable(); err != nil {
+		return nil, err
+	}
+	name := info.Settings.Model.APIKeySecret
+	if name == "" {
+		return info.Settings, nil
+	}
+	_, err := t.options.Secrets.Get(ctx, name)
+	if errors.Is(err, secrets.ErrNotSet) {
+		notReady := fault.New(fault.Conflict, "profile_not_ready", "%v", err)
+		notReady.Missing = []string{name}
+		return nil, notReady
+	}
+	return info.Settings, err
+}
+
+// Stop ends a session's current turn for the person of ctx's scope, and reports whether there was one.
+// The messages behind it go on.
+func (g *Gateway) Stop(ctx context.Context, session string) (stopped bool, err error) {
+	t, person, err := g.enter(ctx)
+	if err != nil {
+		return false, err
+	}
+	err = g.options.DB.Write(ctx, func(tx *store.Tx) (err error) {
+		stopped, err = t.stop(tx, session, person)
+		return err
+	})
+	return stopped, err
+}
+
+func (t *tenant) stop(tx *store.Tx, session string, by profiles.Person) (bool, error) {
+	m, err := markStopped(tx, session, by)
+	if err != nil || m == nil {
+		return false, err
+	}
+	tx.OnCommit(func() { t.scheduler.stop(t.queue, session, m.id) })
+	return true, nil
+}
+
+// DeleteSession removes an idle session of ctx's profile with its transcript.
+func (g *Gateway) DeleteSession(ctx context.Context, session string) error {
+	t, err := g.tenants.Get(ctx)
+	if err != nil {
+		return err
+	}
+	return g.options.DB.Write(ctx, func(tx *store.Tx) error {
+		if err := sessions.Lock(tx, session); err != nil {
+			return err
+		}
+		if waiting, err := nextMessage(tx, session); err != nil {
+			return err
+		} else if waiting != nil {
+			return fault.New(fault.Conflict, "session_busy", "the session has unanswered messages; stop them or wait, then delete it")
+		}
+		tx.OnCommit(func() { t.feed.each(session, Watcher.Deleted) })
+		return errors.Join(deleteMessages(tx, session), sessions.Delete(tx, session))
+	})
+}

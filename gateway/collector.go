@@ -1,0 +1,76 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+)
+
+// collector reads the queues and channels when they are scraped, so that idle ones cost nothing.
+type collector struct {
+	gateway                              *Gateway
+	depth, age, running, state, profiles *prometheus.Desc
+}
+
+func newCollector(g *Gateway) *collector {
+	return &collector{
+		gateway:  g,
+		depth:    prometheus.NewDesc("queue_depth", "Messages that are not answered (inbox) or not delivered (outbox).", []string{"queue"}, nil),
+		age:      prometheus.NewDesc("queue_oldest_age_seconds", "Age of the oldest of them.", []string{"queue"}, nil),
+		running:  prometheus.NewDesc("turns_running", "Turns that hold a slot.", nil, nil),
+		state:    prometheus.NewDesc("channel_state", "1 for the state that a bot is in.", []string{"profile", "platform", "state"}, nil),
+		profiles: prometheus.NewDesc("profiles", "Profiles by state. One that waits for its model key counts as ready.", []string{"state"}, nil),
+	}
+}
+
+func (c *collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{c.depth, c.age, c.running, c.state, c.profiles} {
+		out <- desc
+	}
+}
+
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	g := c.gateway
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	ctx, cancel := context.WithTimeout(g.root, 5*time.Second)
+	defer cancel()
+	for queue, query := range map[string]string{
+		"inbox":  `SELECT count(*), COALESCE(min(received_at), 0) FROM inbox WHERE state = 'open'`,
+		"outbox": `SELECT count(*), COALESCE(min(created_at), 0) FROM outbox WHERE state = 'pending'`,
+	} {
+		var depth int
+		var oldest time.Time
+		if err := g.options.DB.ReadAll(ctx).Get(query, nil, &depth, &oldest); err != nil {
+			continue // an absent series is more honest than a zero
+		}
+		age := 0.0
+		if depth > 0 {
+			age = time.Since(oldest).Seconds()
+		}
+		gauge(c.depth, float64(depth), queue)
+		gauge(c.age, age, queue)
+	}
+
+	total := 0
+	for _, t := range g.allTenants() {
+		_, running := g.scheduler.load(t.queue)
+		total += running
+		for _, ch := range t.channels {
+			if state := ch.currentStatus().State; state != "" {
+				gauge(c.state, 1, t.scope.Name(), ch.platform.Name(), state)
+			}
+		}
+	}
+	gauge(c.running, float64(total))
+
+	counts := map[string]int{"ready": 0, "paused": 0, "template": 0, "broken": 0}
+	for _, info := range g.options.Registry.List() {
+		counts[stateOf(info)]++
+	}
+	for state, count := range counts {
+		gauge(c.profiles, float64(count), state)
+	}
+}

@@ -1,0 +1,91 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"bulkhead/internal/channel"
+	"bulkhead/internal/fault"
+	"bulkhead/internal/store"
+)
+
+// noticeInterval keeps a lasting trouble from flooding the home chat.
+const noticeInterval = time.Hour
+
+func setHome(tx *store.Tx, at origin) error {
+	_, err := tx.Exec(`INSERT INTO home_chats (profile_id, platform, chat, thread) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (profile_id, platform) DO UPDATE SET chat = $3, thread = $4`, at.Platform, at.Chat, at.Thread)
+	return err
+}
+
+// home returns the chat that /sethome or else the settings name, if any.
+func (c *chatChannel) home(ctx context.Context) (home channel.Address, err error) {
+	config, configured := configOf(c.platform, c.scope.Info().Settings)
+	if !configured {
+		return home, nil
+	}
+	err = c.options.DB.Read(ctx).Get(`SELECT chat, thread FROM home_chats WHERE profile_id = $1 AND platform = $2`, store.Args{c.platform.Name()}, &home.Chat, &home.Thread)
+	if errors.Is(err, store.ErrNoRows) {
+		home.Chat, home.Thread, _ = strings.Cut(config.Audience.HomeChat, ":")
+		return home, nil
+	}
+	return home, err
+}
+
+// Notify queues a notice for the home chats of ctx's profile.
+func (g *Gateway) Notify(ctx context.Context, text string) error {
+	t, err := g.tenants.Get(ctx)
+	if err != nil {
+		return err
+	}
+	if err := checkText(text); err != nil {
+		return err
+	}
+	var notices []*outgoing
+	for _, c := range t.channels {
+		home, err := c.home(ctx)
+		if err != nil {
+			return err
+		}
+		if home.Chat == "" {
+			continue
+		}
+		if c.backlog(home.Chat) >= maxBacklog {
+			return fault.New(fault.TooMany, "queue_full", "the home chat has its limit of %d messages waiting to be sent; try again later", maxBacklog)
+		}
+		// A notice answers no bot's message, so it goes through whichever bot the profile has by then.
+		notices = append(notices, c.compose(origin{Platform: c.platform.Name(), Address: home}, t.scrub(ctx, text)))
+	}
+	if len(notices) == 0 {
+		return fault.New(fault.Conflict, "no_home_chat", "profile %s has no home chat; send /sethome to its bot, or set channels.telegram.home_chat", t.scope.Name())
+	}
+	return g.options.DB.Write(ctx, func(tx *store.Tx) error {
+		for _, notice := range notices {
+			if err := notice.enqueue(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// tellHome reports a trouble to the home chat, if there is one and it has not heard of it lately.
+func (t *tenant) tellHome(ctx context.Context, trouble, text string) {
+	t.noticesMu.Lock()
+	defer t.noticesMu.Unlock()
+	if time.Since(t.noticed[trouble]) < noticeInterval {
+		return
+	}
+	if err := t.Notify(ctx, text); err != nil {
+		if fault.As(err) == nil {
+			t.options.Log.ErrorContext(ctx, "cannot queue a notice", "error", err)
+		}
+		return
+	}
+	if t.noticed == nil {
+		t.noticed = map[string]time.Time{}
+	}
+	t.noticed[trouble] = time.Now()
+}

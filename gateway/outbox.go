@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+
+	"bulkhead/internal/channel"
+	"bulkhead/internal/store"
+)
+
+// The states of an outbox row.
+const (
+	deliveryPending = "pending"
+	deliverySent    = "sent"
+	deliveryUnknown = "unknown" // a part was tried twice, and neither attempt was answered
+	deliveryFailed  = "failed"
+)
+
+// outgoing is a text that is ready to be queued. It is rendered outside any transaction.
+type outgoing struct {
+	channel *chatChannel
+	to      origin
+	parts   []channel.Part
+}
+
+func (c *chatChannel) compose(to origin, markdown string) *outgoing {
+	return &outgoing{channel: c, to: to, parts: c.platform.Render(store.CleanText(markdown))}
+}
+
+func (o *outgoing) enqueue(tx *store.Tx) error {
+	parts, err := json.Marshal(o.parts)
+	if err != nil {
+		return err
+	}
+	tx.OnCommit(o.wake)
+	_, err = tx.Exec(`INSERT INTO outbox (profile_id, platform, bot, chat, thread, reply_to, state, next_part, sending, attempts, unknowns,
+		may_duplicate, not_before, platform_ids, error, created_at, parts) VALUES ($1, $2, $3, $4, $5, $6, 'pending', 0, FALSE, 0, 0, FALSE, 0, '', '', $7, $8)`,
+		o.to.Platform, o.to.Bot, o.to.Chat, o.to.Thread, o.to.ReplyTo, time.Now(), string(parts))
+	return err
+}
+
+func (o *outgoing) wake() { o.channel.wakeLane(o.to.Chat, 1) }
+
+// Delivery is the progress of one outgoing text.
+type Delivery struct {
+	Seq          int64     `json:"seq"`
+	Platform     string    `json:"platform"`
+	Chat         string    `json:"chat"`
+	Thread       string    `json:"thread,omitempty"`
+	State        string    `json:"state" enum:"pending,sent,unknown,failed"`
+	PartsSent    int       `json:"parts_sent"`
+	MayDuplicate bool      `json:"may_duplicate" doc:"A send's outcome was unknown, so it was repeated"`
+	NotBefore    time.Time `json:"not_before,omitzero"`
+	Error        string    `json:"error,omitempty"`
+	CreatedAt    time.Time `json:"created_at"`
+}
+
+const deliveryColumns = `id, platform, chat, thread, state, next_part, may_duplicate, not_before, error, created_at`
+
+func (d *Delivery) columns() []any {
+	return []any{&d.Seq, &d.Platform, &d.Chat, &d.Thread, &d.State, &d.PartsSent, &d.MayDuplicate, &d.NotBefore, &d.Error, &d.CreatedAt}
+}
+
+// Deliveries returns up to limit deliveries of ctx's profile, newest first, from before the given
+// seq (0: from the newest). An empty state means all.
+func (g *Gateway) Deliveries(ctx context.Context, state string, before int64, limit int) ([]Delivery, error) {
+	if before == 0 {
+		before = math.MaxInt64
+	}
+	return store.Collect(g.options.DB.Read(ctx), `SELECT `+deliveryColumns+` FROM outbox
+		WHERE profile_id = $1 AND id < $2 AND ($3 = '' OR state = $3) ORDER BY id DESC LIMIT $4`, store.Args{before, state, limit}, (*Delivery).columns)
+}
+
+// outboxRow is a delivery with what its sender needs.
+type outboxRow struct {
+	Delivery
+	bot, replyTo, platformIDs string
+	sending                   bool
+	attempts, unknowns        int
+	parts                     []channel.Part
+}
+
+// nextDelivery returns a chat's oldest pending row, or nil.
+func nextDelivery(tx *store.Tx, platform, chat string) (*outboxRow, error) {
+	row := &outboxRow{}
+	var parts []byte
+	err := tx.Get(`SELECT `+deliveryColumns+`, bot, reply_to, platform_ids, sending, attempts, unknowns, parts FROM outbox
+		WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND state = 'pending' ORDER BY id LIMIT 1`, store.Args{platform, chat},
+		append(row.columns(), &row.bot, &row.replyTo, &row.platformIDs, &row.sending, &row.attempts, &row.unknowns, &parts)...)
+	if errors.Is(err, store.ErrNoRows) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return row, json.Unmarshal(parts, &row.parts)
+}
+
+func (r *outboxRow) markSending(tx *store.Tx) error {
+	_, err := tx.Exec(`UPDATE outbox SET sending = TRUE WHERE profile_id = $1 AND id = $2`, r.Seq)
+	return err
+}
+
+// save keeps the text of anything that may not have arrived.
+func (r *outboxRow) save(tx *store.Tx) error {
+	_, err := tx.Exec(`UPDATE outbox SET sending = FALSE, state = $3, next_part = $4, attempts = $5, unknowns = $6, may_duplicate = $7, not_before = $8,
+		platform_ids = $9, error = $10, parts = CASE WHEN $3 = 'sent' THEN '' ELSE parts END WHERE profile_id = $1 AND id = $2`,
+		r.Seq, r.State, r.PartsSent, r.attempts, r.unknowns, r.MayDuplicate, r.NotBefore, r.platformIDs, r.Error)
+	return err
+}

@@ -1,0 +1,252 @@
+package gateway
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"bulkhead/internal/fault"
+	"bulkhead/profiles"
+)
+
+// scheduler hands out turn slots: one at a time to a session, in order of arrival within a profile,
+// and round the profiles in turn, so that a busy profile cannot starve a quiet one.
+// Its lock guards every queue and line, and nothing blocks under it.
+type scheduler struct {
+	running activity
+
+	mu       sync.Mutex
+	free     int
+	waiting  []*queue // the profiles that can use a slot, next first
+	draining bool
+}
+
+// queue is one profile's part of the scheduler.
+type queue struct {
+	parallel func() int
+	// start runs one step of a line elsewhere, and calls done when that ends. It is called under the lock.
+	start func(l *line, releases int) error
+
+	lines    map[string]*line
+	ready    []*line
+	depth    int // the sum of its lines' depths and reservations
+	running  int
+	waiting  bool
+	held     bool // until its settings or secrets change
+	releases int
+}
+
+// line is one session's messages.
+type line struct {
+	session  string
+	depth    int // steps to take. It may overstate: a step that finds no message costs one query
+	reserved int // messages being stored
+	busy     bool
+	failures int // in a row, of the database
+
+	message int64 // the running turn's
+	cancel  context.CancelCauseFunc
+	stopped int64 // the message last asked to stop
+}
+
+// step is how a line's use of a slot ended.
+type step int
+
+const (
+	stepTaken  step = iota
+	stepHeld        // the profile cannot run now
+	stepFailed      // the line stays busy until it is resumed
+)
+
+func newScheduler(slots int) *scheduler { return &scheduler{free: slots} }
+
+func (q *queue) line(session string) *line {
+	if q.lines[session] == nil {
+		if q.lines == nil {
+			q.lines = map[string]*line{}
+		}
+		q.lines[session] = &line{session: session}
+	}
+	return q.lines[session]
+}
+
+// reserve makes room for one more message, which must then be settled.
+func (s *scheduler) reserve(q *queue, session string, limits profiles.Limits) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if q.depth >= limits.Queued {
+		return fault.New(fault.TooMany, "queue_full", "this profile has its limit of %d messages waiting (limits.queued); send again when some are answered", limits.Queued)
+	}
+	l := q.line(session)
+	if l.depth+l.reserved >= limits.QueuedPerSession {
+		return fault.New(fault.TooMany, "queue_full", "this session has its limit of %d messages waiting (limits.queued_per_session); send again when some are answered", limits.QueuedPerSession)
+	}
+	l.reserved++
+	q.depth++
+	return nil
+}
+
+// settle turns a reservation into a step, or gives it back.
+func (s *scheduler) settle(q *queue, session string, stored bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := q.line(session)
+	l.reserved--
+	if stored {
+		l.depth++
+	} else {
+		q.depth--
+	}
+	s.advance(q, l)
+}
+
+// restore counts the messages that a session had waiting at the start. They wait for release,
+// or, unless resume is set, for the session's next message.
+func (s *scheduler) restore(q *queue, session string, count int, resume bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := q.line(session)
+	l.depth += count
+	q.depth += count
+	q.held = true
+	if resume {
+		s.advance(q, l)
+	}
+}
+
+// release lets a held profile try again.
+func (s *scheduler) release(q *queue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q.held = false
+	q.releases++
+	s.offer(q)
+	s.dispatch()
+}
+
+// done frees a slot. Releases is the count that start was given: a hold is void if the profile
+// has been released since.
+func (s *scheduler) done(q *queue, l *line, releases int, ended step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.free++
+	q.running--
+	l.message, l.cancel = 0, nil
+	l.busy = ended == stepFailed
+	switch ended {
+	case stepTaken:
+		l.depth--
+		q.depth--
+		l.failures = 0
+	case stepHeld:
+		q.held = q.held || q.releases == releases
+	case stepFailed:
+		l.failures++
+	}
+	s.advance(q, l)
+	s.running.add(-1)
+}
+
+// resume puts a line back after stepFailed.
+func (s *scheduler) resume(q *queue, l *line) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l.busy = false
+	s.advance(q, l)
+}
+
+// advance queues a line that has work and forgets one that has none.
+func (s *scheduler) advance(q *queue, l *line) {
+	switch {
+	case l.busy:
+	case l.depth > 0:
+		l.busy = true
+		q.ready = append(q.ready, l)
+	case l.reserved == 0:
+		delete(q.lines, l.session)
+	}
+	s.offer(q)
+	s.dispatch()
+}
+
+func (q *queue) canRun() bool { return len(q.ready) > 0 && !q.held && q.running < q.parallel() }
+
+func (s *scheduler) offer(q *queue) {
+	if !q.waiting && q.canRun() {
+		q.waiting = true
+		s.waiting = append(s.waiting, q)
+	}
+}
+
+func (s *scheduler) dispatch() {
+	for s.free > 0 && len(s.waiting) > 0 && !s.draining {
+		q := popFront(&s.waiting)
+		q.waiting = false
+		if !q.canRun() {
+			continue
+		}
+		if err := q.start(popFront(&q.ready), q.releases); err != nil {
+			continue // the profile has stopped
+		}
+		s.free--
+		q.running++
+		s.running.add(1)
+		s.offer(q)
+	}
+}
+
+func popFront[T any](items *[]*T) *T {
+	first := (*items)[0]
+	(*items)[0] = nil
+	*items = (*items)[1:]
+	return first
+}
+
+// began makes a line's turn stoppable, and applies a stop that came just before.
+func (s *scheduler) began(l *line, message int64, cancel context.CancelCauseFunc) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l.message, l.cancel = message, cancel
+	if l.stopped == message {
+		cancel(errStopped)
+	}
+}
+
+// stop cancels the turn of one message, now or as it begins.
+func (s *scheduler) stop(q *queue, session string, message int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := q.lines[session]; l != nil {
+		if l.stopped = message; l.message == message {
+			l.cancel(errStopped)
+		}
+	}
+}
+
+func (s *scheduler) drain() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.draining = true
+}
+
+func (s *scheduler) remove(q *queue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.waiting = slices.DeleteFunc(s.waiting, func(other *queue) bool { return other == q })
+}
+
+// load returns a profile's unanswered messages and running turns.
+func (s *scheduler) load(q *queue) (depth, running int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return q.depth, q.running
+}
+
+func (s *scheduler) sessionDepth(q *queue, session string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := q.lines[session]; l != nil {
+		return l.depth
+	}
+	return 0
+}

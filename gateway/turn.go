@@ -1,0 +1,209 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"bulkhead/internal/agent"
+	"bulkhead/internal/fault"
+	"bulkhead/internal/sessions"
+	"bulkhead/internal/spawn"
+	"bulkhead/internal/store"
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+// A message that kills the server each time must not do so for ever.
+const maxDeaths = 3
+
+// The codes of the error events that the gateway itself writes.
+const (
+	codeStopped    = "stopped"
+	codeNotAllowed = "not_allowed"
+)
+
+var errStopped = errors.New("the turn was stopped")
+
+func (t *tenant) startTurn(l *line, releases int) error {
+	return spawn.Go(t.turns.Attach(t.ctx), "gateway.turn", func(ctx context.Context) {
+		ended := stepTaken
+		err := spawn.Try(func() error { return t.takeStep(ctx, l) })
+		if notNow := fault.As(err); notNow != nil {
+			ended = stepHeld
+			for _, name := range notNow.Missing {
+				t.awaitSecret(name)
+			}
+		} else if err != nil {
+			ended = stepFailed
+		}
+		rest := backoff(l.failures, 30*time.Second)
+		t.scheduler.done(t.queue, l, releases, ended)
+		if ended == stepFailed && ctx.Err() == nil {
+			t.options.Log.ErrorContext(ctx, "a turn was interrupted and will go on", "session", l.session, "error", err)
+			spawn.After(ctx, "gateway.resume", rest, func(context.Context) { t.scheduler.resume(t.queue, l) })
+		}
+	})
+}
+
+// takeStep runs a session's next turn to its end. A fault means that the profile cannot run now;
+// after any error the turn goes on from what is stored.
+func (t *tenant) takeStep(ctx context.Context, l *line) error {
+	settings, err := t.readySettings(ctx)
+	if err != nil {
+		return err
+	}
+	m, err := t.begin(ctx, l.session)
+	if err != nil || m == nil {
+		return err
+	}
+	var outcome sessions.Event
+	err = spawn.Try(func() (err error) {
+		outcome, err = t.answer(ctx, l, m, settings)
+		return err
+	})
+	failure, failed := errors.AsType[*agent.Failure](err)
+	switch {
+	case err == nil || failed:
+	case errors.Is(err, secrets.ErrNotSet):
+		return fault.New(fault.Conflict, "profile_not_ready", "%v", err)
+	case ctx.Err() != nil || store.Failed(err) || errors.Is(err, store.ErrFenced):
+		return err
+	default:
+		t.options.Log.ErrorContext(ctx, "a turn failed; this is a bug in Bulkhead", "session", m.session, "error", err)
+		failure = &agent.Failure{Code: "internal_error", Message: "the server failed while answering; its log has the cause"}
+	}
+	return t.finish(ctx, m, outcome, failure)
+}
+
+// begin records that a session's next message is being answered here, and returns it, or nil.
+func (t *tenant) begin(ctx context.Context, session string) (m *message, err error) {
+	err = t.options.DB.WriteHeld(ctx, func(tx *store.Tx) (err error) {
+		if m, err = nextMessage(tx, session); err != nil || m == nil || m.Reset {
+			return err
+		}
+		if m.messageSeq == 0 {
+			event := sessions.Event{Kind: sessions.Message, Text: m.Text, Detail: sessions.Detail{MessageID: m.externalID, Person: m.person, Speaker: m.Speaker}}
+			if err := sessions.Append(tx, session, &event); err != nil {
+				return err
+			}
+			m.messageSeq = event.Seq
+			tx.OnCommit(func() {
+				t.options.Metrics.QueueSeconds.Observe(time.Since(m.receivedAt).Seconds())
+				broadcast{&t.feed, session}.Event(event)
+			})
+		}
+		return markRunning(tx, m, t.options.DB.Node())
+	})
+	return m, err
+}
+
+func (t *tenant) answer(ctx context.Context, l *line, m *message, settings *profiles.Settings) (sessions.Event, error) {
+	stopped := &agent.Failure{Code: codeStopped, Message: "the turn was stopped"}
+	switch {
+	case m.Origin != nil && !t.channel(m.Origin.Platform).stillAdmits(settings, m):
+		return sessions.Event{}, &agent.Failure{Code: codeNotAllowed, Message: "the sender is no longer on the allow-list"}
+	case m.stopped:
+		return sessions.Event{}, stopped
+	case m.Reset:
+		return sessions.Event{Kind: sessions.Reset, Text: "Started a new conversation."}, nil
+	case m.deaths >= maxDeaths:
+		return sessions.Event{}, &agent.Failure{Code: "turn_died", Message: fmt.Sprintf("the server died %d times while answering this message, so it was given up; send it again if you still need it", maxDeaths)}
+	}
+	person := profiles.Person{ID: m.person, Role: m.Role, Chat: m.Chat, InGroup: m.InGroup}
+	ctx, err := t.options.Registry.EnterAs(ctx, t.scope.Name(), profiles.Run{Kind: profiles.Chat, Person: person, Toolsets: toolCeiling(m.Role, settings)})
+	if err != nil {
+		return sessions.Event{}, profiles.ErrDeleted
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	t.scheduler.began(l, m.id, cancel)
+	if m.Origin != nil {
+		defer t.channel(m.Origin.Platform).showTyping(ctx, m.Origin.Address)()
+	}
+	reply, err := t.options.Agent.Run(ctx, settings, m.session, m.messageSeq, broadcast{&t.feed, m.session})
+	if errors.Is(context.Cause(ctx), errStopped) {
+		return sessions.Event{}, stopped
+	}
+	return reply, err
+}
+
+func toolCeiling(role profiles.Role, settings *profiles.Settings) []string {
+	switch role {
+	case profiles.Owner:
+		return settings.Toolsets
+	case profiles.Member:
+		return []string{"memory"}
+	default:
+		return nil
+	}
+}
+
+// finish stores a turn's outcome, closes its message and queues its delivery, in one commit.
+func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event, failure *agent.Failure) error {
+	label, toChat := "replied", outcome.Text
+	if failure != nil {
+		outcome = sessions.Event{Kind: sessions.Error, Text: failure.Message, Detail: sessions.Detail{Code: failure.Code}}
+		label, toChat = failure.Code, ""
+		if failure.Code != codeStopped && failure.Code != codeNotAllowed {
+			if m.Role != profiles.Owner { // the cause can name the owner's provider, address and balance
+				outcome.Text = "something went wrong on our side (" + failure.Code + "); please try again later"
+			}
+			label, toChat = "failed", "I could not answer: "+outcome.Text
+		}
+	}
+	outcome.MessageID = m.externalID
+	var out *outgoing
+	if m.Origin != nil && toChat != "" {
+		out = t.channel(m.Origin.Platform).compose(*m.Origin, toChat)
+	}
+	saved, err := t.commitOutcome(ctx, m, outcome, out)
+	if err != nil {
+		return err
+	}
+	broadcast{&t.feed, m.session}.Event(saved)
+	if !m.Reset {
+		t.options.Metrics.Turns.WithLabelValues(t.scope.Name(), label).Inc()
+		t.options.Metrics.TurnSeconds.Observe(time.Since(m.receivedAt).Seconds())
+	}
+	if label != "failed" {
+		t.options.Log.DebugContext(ctx, "a turn ended", "session", m.session, "outcome", label)
+		return nil
+	}
+	t.options.Log.WarnContext(ctx, "a turn failed", "session", m.session, "code", failure.Code, "cause", failure.Message)
+	if m.Role != profiles.Owner {
+		t.tellHome(ctx, failure.Code, "I could not answer someone: "+failure.Message)
+	}
+	return nil
+}
+
+// commitOutcome waits out a database outage, since starting over would pay the model again.
+func (t *tenant) commitOutcome(ctx context.Context, m *message, outcome sessions.Event, out *outgoing) (saved sessions.Event, err error) {
+	err = t.persist(ctx, func(tx *store.Tx) error {
+		attempt := outcome
+		if err := sessions.Append(tx, m.session, &attempt); err != nil {
+			return err
+		}
+		if err := markDone(tx, m, attempt.Seq); err != nil {
+			return err
+		}
+		saved = attempt
+		if attempt.Kind == sessions.Reset {
+			if err := sessions.StartContext(tx, m.session, attempt.Seq); err != nil {
+				return err
+			}
+		}
+		if out == nil {
+			return nil
+		}
+		return out.enqueue(tx)
+	})
+	if errors.Is(err, errAnswered) { // an attempt that seemed to fail went through
+		if out != nil {
+			out.wake()
+		}
+		return saved, nil
+	}
+	return saved, err
+}
