@@ -84,9 +84,18 @@ func (g *Gateway) Reconcile(ctx context.Context) {
 	if !g.started.Load() {
 		return
 	}
-	if t, err := g.tenants.Get(ctx); err == nil { // else it has been deleted
-		t.reconcile(t.ctx)
+	t, err := g.tenants.Get(ctx)
+	if err != nil {
+		return // it has been deleted
 	}
+	t.reconciling.Lock()
+	for _, c := range t.channels {
+		if c.currentBot() == nil {
+			c.connected = "" // someone has acted, so a bot that failed gets another try
+		}
+	}
+	t.reconciling.Unlock()
+	t.reconcile(t.ctx)
 }
 
 func (t *tenant) reconcile(ctx context.Context) {

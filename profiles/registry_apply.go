@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"bulkhead/internal/ids"
@@ -23,6 +25,7 @@ const (
 
 // Applied reports on one document.
 type Applied struct {
+	ID       string   `json:"-"` // of the profile, if there is one
 	Name     string   `json:"name"`
 	Outcome  Outcome  `json:"outcome"`
 	Problems Problems `json:"problems,omitempty"`
@@ -113,11 +116,19 @@ func (r *Registry) apply(ctx context.Context, p *plan, documents []parsedDocumen
 	if p.dryRun {
 		return p.results, nil
 	}
-	list := make([]change, 0, len(changes))
-	for _, c := range changes {
-		list = append(list, c)
+	var list []change
+	for _, name := range slices.Sorted(maps.Keys(changes)) {
+		list = append(list, changes[name])
 	}
-	return p.results, r.commit(ctx, list)
+	if err := r.commit(ctx, list); err != nil {
+		return nil, err
+	}
+	for i, result := range p.results {
+		if applied, err := r.find(result.Name); err == nil {
+			p.results[i].ID = applied.id
+		}
+	}
+	return p.results, nil
 }
 
 func (p *plan) document(name string) *document {
@@ -195,7 +206,7 @@ func (p *plan) draft(name string, c *candidate) (change, Problems) {
 		scope := &Scope{profile: target, run: Run{Kind: Upkeep}, draft: info}
 		problems = check(context.WithValue(target.group.Attach(p.registry.root), scopeKey{}, scope))
 		for i := range problems {
-			problems[i].Profile, problems[i].Line = name, c.doc.lines[problems[i].Path]
+			problems[i] = c.doc.problem(problems[i].Path, problems[i].Message)
 		}
 	}
 	return change{profile: target, info: info}, problems

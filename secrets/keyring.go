@@ -20,14 +20,14 @@ const (
 	maxSecrets    = 1000
 )
 
-// Entry describes a stored secret, without its value.
-type Entry struct {
+// Listing describes a stored secret, without its value.
+type Listing struct {
 	Name      string    `json:"name"`
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
 type stored struct {
-	Entry
+	Listing
 	sealed []byte
 	value  Value // zero if it could not be decrypted
 }
@@ -77,12 +77,12 @@ func (k *keyring) get(name string) (stored, bool) {
 	return entry, ok
 }
 
-func (k *keyring) list() []Entry {
+func (k *keyring) list() []Listing {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
-	entries := make([]Entry, 0, len(k.entries))
+	entries := make([]Listing, 0, len(k.entries))
 	for _, name := range slices.Sorted(maps.Keys(k.entries)) {
-		entries = append(entries, k.entries[name].Entry)
+		entries = append(entries, k.entries[name].Listing)
 	}
 	return entries
 }
@@ -173,7 +173,7 @@ func (k *keyring) set(ctx context.Context, master key, values map[string]Value) 
 	for name, value := range values {
 		k.remember(name, value)
 		k.mu.Lock()
-		k.entries[name] = stored{Entry: Entry{Name: name, UpdatedAt: now}, value: value}
+		k.entries[name] = stored{Listing: Listing{Name: name, UpdatedAt: now}, value: value}
 		k.mu.Unlock()
 	}
 	return nil

@@ -109,7 +109,7 @@ func (v *Vault) Delete(ctx context.Context, name string) error {
 }
 
 // List describes the stored secrets of ctx's profile.
-func (v *Vault) List(ctx context.Context) ([]Entry, error) {
+func (v *Vault) List(ctx context.Context) ([]Listing, error) {
 	_, ring, err := v.enter(ctx)
 	if err != nil {
 		return nil, err
@@ -128,4 +128,4 @@ func (v *Vault) DeleteShared(ctx context.Context, name string) error {
 }
 
 // ListShared describes the shared secrets.
-func (v *Vault) ListShared() []Entry { return v.shared.list() }
+func (v *Vault) ListShared() []Listing { return v.shared.list() }

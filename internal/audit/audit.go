@@ -13,6 +13,7 @@ import (
 
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/store"
+	"bulkhead/profiles"
 )
 
 // Outcome is how an action ended.
@@ -85,6 +86,23 @@ func (l *Log) Record(ctx context.Context, entries ...*Entry) error {
 	})
 }
 
+// RecordApplied stores what a file of documents did to each profile.
+func (l *Log) RecordApplied(ctx context.Context, actor string, results []profiles.Applied) {
+	var entries []*Entry
+	for _, result := range results {
+		entry := &Entry{Actor: actor, Action: "profile.put", ProfileID: result.ID, Profile: result.Name, Target: string(result.Outcome), Outcome: Done}
+		if result.Outcome == profiles.Refused {
+			entry.Target, entry.Outcome, entry.Code = "", Refused, "invalid_document"
+		}
+		if result.Outcome != profiles.Unchanged {
+			entries = append(entries, entry)
+		}
+	}
+	if err := l.Record(ctx, entries...); err != nil {
+		l.log.ErrorContext(ctx, "cannot record applied documents in the audit log", "error", err)
+	}
+}
+
 // Finish stores the outcome of a recorded entry, and what has since been learnt of its subject.
 func (l *Log) Finish(ctx context.Context, e *Entry) {
 	err := l.db.WriteAll(ctx, func(tx *store.Tx) error {
@@ -121,14 +139,14 @@ func (l *Log) allow(source string) bool {
 }
 
 // List returns up to limit entries, newest first, from before the given id (0: from the newest).
-// An empty profile means all.
-func (l *Log) List(ctx context.Context, profile string, before int64, limit int) ([]Entry, error) {
+// An empty profile means all, and an empty profileID all that have had the name.
+func (l *Log) List(ctx context.Context, profile, profileID string, before int64, limit int) ([]Entry, error) {
 	if before == 0 {
 		before = math.MaxInt64
 	}
 	query, args := `SELECT id, at, actor, action, profile_id, profile, target, outcome, code FROM audit WHERE id < $1`, store.Args{before, limit}
 	if profile != "" {
-		query, args = query+` AND profile = $3`, append(args, profile)
+		query, args = query+` AND profile = $3 AND ($4 = '' OR profile_id = $4)`, append(args, profile, profileID)
 	}
 	return store.Collect(l.db.ReadAll(ctx), query+` ORDER BY id DESC LIMIT $2`, args, func(e *Entry) []any {
 		return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.ProfileID, &e.Profile, &e.Target, &e.Outcome, &e.Code}

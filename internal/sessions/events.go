@@ -68,7 +68,7 @@ func Append(tx *store.Tx, session string, event *Event) error {
 
 const (
 	selectEvents = `SELECT seq, kind, created_at, detail, text FROM events WHERE profile_id = $1 AND session_id = $2 `
-	pageBytes    = 1 << 20
+	pageBytes    = 4 << 20
 	contextPage  = 256
 )
 

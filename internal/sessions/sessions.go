@@ -65,10 +65,16 @@ func List(tx *store.Tx, realm, after string, limit int) ([]Session, error) {
 		func(s *Session) []any { return []any{&s.ID, &s.Realm, &s.Name, &s.LastSeq, &s.CreatedAt, &s.UpdatedAt} })
 }
 
-// Lock keeps other writers off a session, or returns a fault if there is none.
-func Lock(tx *store.Tx, id string) error {
-	var seq int64
-	err := tx.Get(tx.Locking(`SELECT last_seq FROM sessions WHERE profile_id = $1 AND id = $2`), store.Args{id}, &seq)
+const selectSession = `SELECT id FROM sessions WHERE profile_id = $1 AND id = $2`
+
+// Find returns a fault if there is no such session.
+func Find(tx *store.Tx, id string) error { return find(tx, selectSession, id) }
+
+// Lock is Find that also keeps other writers off the session.
+func Lock(tx *store.Tx, id string) error { return find(tx, tx.Locking(selectSession), id) }
+
+func find(tx *store.Tx, query, id string) error {
+	err := tx.Get(query, store.Args{id}, &id)
 	if errors.Is(err, store.ErrNoRows) {
 		return fault.New(fault.NotFound, "session_not_found", "there is no such session")
 	}

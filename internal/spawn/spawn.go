@@ -53,6 +53,13 @@ func After(ctx context.Context, name string, delay time.Duration, fn func(ctx co
 	return func() { timer.Stop() }
 }
 
+// OnEnd calls fn once ctx has ended, unless it is cancelled first. It is for waking a spawned
+// goroutine from a call that takes no context; that goroutine is what the owner waits for.
+func OnEnd(ctx context.Context, fn func()) (cancel func()) {
+	stop := context.AfterFunc(ctx, fn)
+	return func() { stop() }
+}
+
 // Each runs fn for 0 to n-1 at once and waits for all. Being joined, the work also ends with ctx.
 func Each(ctx context.Context, name string, n int, fn func(ctx context.Context, i int)) error {
 	joined, cancel := context.WithCancelCause(ctx)

@@ -1,0 +1,221 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/gorilla/websocket"
+
+	"bulkhead/internal/audit"
+	"bulkhead/internal/fault"
+	"bulkhead/internal/spawn"
+	"bulkhead/internal/tokens"
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+// rule says who may use a route. The zero rule lets nobody in.
+type rule struct {
+	action  string // in the audit log and the OpenAPI document
+	public  bool
+	roles   []tokens.Role // besides admin
+	scoped  bool          // the handler runs in the scope of the profile {p}
+	changes bool          // it is audited even when it succeeds
+}
+
+func allow(action string, roles ...tokens.Role) rule { return rule{action: action, roles: roles} }
+func open(action string) rule                        { return rule{action: action, public: true} }
+
+func (r rule) inProfile() rule { r.scoped = true; return r }
+func (r rule) audited() rule   { r.changes = true; return r }
+
+func (r rule) admits(role tokens.Role) bool {
+	return r.action != "" && (role == tokens.Admin || slices.Contains(r.roles, role))
+}
+
+func (r rule) describe() string {
+	if r.public {
+		return "Needs no token."
+	}
+	roles := string(tokens.Admin)
+	for _, role := range r.roles {
+		roles += ", " + string(role)
+	}
+	return "Roles: " + roles + "."
+}
+
+// call is one request's caller and fate.
+type call struct {
+	token      tokens.Token
+	credential secrets.Value
+	entry      audit.Entry
+	problem    *problem // once one has been written
+}
+
+type callKey struct{}
+
+func callOf(ctx context.Context) *call {
+	if c, ok := ctx.Value(callKey{}).(*call); ok {
+		return c
+	}
+	return &call{}
+}
+
+// person is whom the caller acts as in a conversation.
+func (c *call) person() profiles.Person {
+	person := profiles.Person{ID: "token:" + c.token.ID, Role: profiles.Member, Chat: "api"}
+	if c.token.Role == tokens.Admin || c.token.Role == tokens.Owner {
+		person.Role = profiles.Owner
+	}
+	return person
+}
+
+// guard runs after routing and before any handler.
+func (s *Server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		rule := s.rules[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
+		c := &call{entry: audit.Entry{Actor: "anonymous", Action: rule.action, Profile: pathParam(r, "p"), Target: pathParam(r, "name") + pathParam(r, "id")}}
+		ctx := context.WithValue(r.Context(), callKey{}, c)
+		// Every body is read as what its route takes, so `curl -d` needs no header.
+		r.Header.Set("Content-Type", "application/json")
+		err := spawn.Try(func() error {
+			admitted, err := s.admit(ctx, r, rule, c)
+			if err != nil {
+				return err
+			}
+			ctx = admitted
+			next.ServeHTTP(w, r.WithContext(admitted))
+			return nil
+		})
+		if err != nil {
+			s.writeProblem(ctx, w, err)
+		}
+		s.conclude(ctx, c)
+	})
+}
+
+func pathParam(r *http.Request, name string) string {
+	value := chi.URLParam(r, name)
+	if decoded, err := url.PathUnescape(value); err == nil && r.URL.RawPath != "" {
+		return decoded
+	}
+	return value
+}
+
+func (s *Server) admit(ctx context.Context, r *http.Request, rule rule, c *call) (context.Context, error) {
+	name := c.entry.Profile
+	if info, err := s.options.Registry.Get(name); err == nil {
+		c.entry.ProfileID = info.ID
+	}
+	if !rule.public {
+		if err := s.authenticate(ctx, r, c); err != nil {
+			return nil, err
+		}
+		if c.token.Role.Bound() && name != "" && c.token.ProfileID != c.entry.ProfileID {
+			c.entry.Code = "other_profile"
+			return nil, profiles.NotFound(name)
+		}
+		if !rule.admits(c.token.Role) {
+			return nil, fault.New(fault.Forbidden, "forbidden", "a token with the role %s may not do this. %s", c.token.Role, rule.describe())
+		}
+	}
+	if rule.scoped {
+		var err error
+		if ctx, err = s.enter(ctx, c); err != nil {
+			return nil, err
+		}
+	}
+	if rule.changes {
+		c.entry.Outcome = audit.Started
+		if err := s.options.Audit.Record(ctx, &c.entry); err != nil {
+			c.entry.ID = 0
+			return nil, err
+		}
+	}
+	return ctx, nil
+}
+
+// enter scopes ctx to the profile that the call was admitted to, and never to a later namesake.
+func (s *Server) enter(ctx context.Context, c *call) (context.Context, error) {
+	run := profiles.Run{Kind: profiles.Upkeep}
+	if c.token.ID != "" {
+		run = profiles.Run{Kind: profiles.Chat, Person: c.person()}
+	}
+	ctx, err := s.options.Registry.EnterAs(ctx, c.entry.Profile, run)
+	if err != nil {
+		return nil, err
+	}
+	if scope, err := profiles.From(ctx); err != nil || scope.ID() != c.entry.ProfileID {
+		return nil, profiles.NotFound(c.entry.Profile)
+	}
+	return ctx, nil
+}
+
+// A browser cannot set a header on a WebSocket, so it offers the token as a subprotocol.
+const (
+	socketProtocol = "bulkhead.v1"
+	tokenProtocol  = "bearer."
+)
+
+// authenticate trusts the token alone: behind a proxy every address looks local.
+func (s *Server) authenticate(ctx context.Context, r *http.Request, c *call) (err error) {
+	var value string
+	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		value = strings.TrimSpace(rest)
+	} else if websocket.IsWebSocketUpgrade(r) {
+		for _, protocol := range websocket.Subprotocols(r) {
+			if offered, found := strings.CutPrefix(protocol, tokenProtocol); found {
+				value = offered
+			}
+		}
+	}
+	if value == "" {
+		return fault.New(fault.Unauthenticated, "unauthenticated", "send a token as `Authorization: Bearer TOKEN`")
+	}
+	c.credential = secrets.NewValue(value)
+	if c.token, err = s.options.Tokens.Verify(ctx, c.credential); err == nil {
+		c.entry.Actor = "token:" + c.token.ID
+	}
+	return err
+}
+
+// conclude audits how a change ended, and any refusal of access.
+func (s *Server) conclude(ctx context.Context, c *call) {
+	crossed := c.entry.Code != ""
+	c.entry.Outcome = audit.Done
+	if c.problem != nil {
+		c.entry.Outcome = audit.Refused
+		if c.problem.Status >= http.StatusInternalServerError {
+			c.entry.Outcome = audit.Failed
+		}
+		if !crossed {
+			c.entry.Code = c.problem.Code
+		}
+	}
+	switch {
+	case c.entry.ID != 0:
+		s.options.Audit.Finish(ctx, &c.entry)
+		s.options.Log.InfoContext(ctx, "a change was asked for", "actor", c.entry.Actor, "action", c.entry.Action,
+			"subject", strings.Trim(c.entry.Profile+"/"+c.entry.Target, "/"), "outcome", string(c.entry.Outcome))
+	case c.problem == nil:
+	case crossed || slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, c.problem.Status):
+		s.options.Audit.Refuse(ctx, c.entry.Actor, c.entry)
+	case c.entry.Outcome == audit.Refused:
+		s.options.Metrics.Refusals.WithLabelValues(c.problem.Code).Inc()
+	}
+}
+
+// unrouted answers a request that matched no route. Only a caller with a token learns that.
+func (s *Server) unrouted(refusal error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		err := s.authenticate(r.Context(), r, &call{})
+		if err == nil || strings.HasPrefix(r.URL.Path, "/hooks/") {
+			err = refusal
+		}
+		s.writeProblem(r.Context(), w, err)
+	}
+}

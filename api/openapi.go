@@ -1,0 +1,58 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+func newDocument(version string) *huma.OpenAPI {
+	return &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info:    &huma.Info{Title: "Bulkhead", Version: version},
+		Components: &huma.Components{
+			Schemas:         huma.NewMapRegistry("#/components/schemas/", schemaName),
+			SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+		},
+	}
+}
+
+func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[problem]() {
+		return "ProblemDetails" // profiles.Problem has the shorter name
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
+
+// describeRaw fills in what huma derives from a typed handler.
+func describeRaw(op huma.Operation) *huma.Operation {
+	for segment := range strings.SplitSeq(op.Path, "/") {
+		if name, isParam := strings.CutPrefix(segment, "{"); isParam {
+			op.Parameters = append(op.Parameters, &huma.Param{Name: strings.TrimSuffix(name, "}"), In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
+		}
+	}
+	status := cmp.Or(op.DefaultStatus, http.StatusOK)
+	op.Responses = map[string]*huma.Response{strconv.Itoa(status): {Description: http.StatusText(status)}}
+	return &op
+}
+
+// describeProblems replaces huma's error schema with the one that asProblem writes.
+func describeProblems(document *huma.OpenAPI) {
+	schemas := document.Components.Schemas
+	failure := &huma.Response{Description: "A problem", Content: map[string]*huma.MediaType{
+		problemType: {Schema: schemas.Schema(reflect.TypeFor[problem](), true, "")},
+	}}
+	for _, path := range document.Paths {
+		for _, op := range []*huma.Operation{path.Get, path.Put, path.Post, path.Delete} {
+			if op != nil {
+				op.Responses["default"] = failure
+			}
+		}
+	}
+	delete(schemas.Map(), "ErrorModel")
+	delete(schemas.Map(), "ErrorDetail")
+}

@@ -1,0 +1,97 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"bulkhead/api/internal/param"
+	"bulkhead/internal/audit"
+	"bulkhead/internal/fault"
+	"bulkhead/internal/tokens"
+	"bulkhead/profiles"
+)
+
+type health struct {
+	Status string `json:"status"`
+}
+
+type serverInfo struct {
+	Version  string       `json:"version"`
+	Database string       `json:"database" enum:"sqlite,postgres"`
+	Token    tokens.Token `json:"token" doc:"The caller's"`
+}
+
+func (s *Server) addOperations() {
+	s.handleRaw(route{method: http.MethodGet, path: "/", summary: "Say what this server is", rule: open("home")},
+		func(w http.ResponseWriter, _ *http.Request) error {
+			_, _ = io.WriteString(w, "Bulkhead is running. Talk to it with the bulkhead command, or see /openapi.json.\n")
+			return nil
+		})
+	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.huma.OpenAPI()) })
+	s.handleRaw(route{method: http.MethodGet, path: "/openapi.json", summary: "This document", rule: open("openapi")},
+		func(w http.ResponseWriter, _ *http.Request) error {
+			data, err := document()
+			if err == nil {
+				w.Header().Set("Content-Type", "application/json")
+				_, _ = w.Write(data)
+			}
+			return err
+		})
+	exposition := s.options.Metrics.Handler()
+	s.handleRaw(route{method: http.MethodGet, path: "/metrics", summary: "Prometheus metrics", rule: allow("metrics", tokens.Metrics, tokens.Viewer)},
+		func(w http.ResponseWriter, r *http.Request) error {
+			exposition.ServeHTTP(w, r)
+			return nil
+		})
+	handle(s, route{method: http.MethodGet, path: "/healthz", summary: "The process is alive", rule: open("health")},
+		func(context.Context, *none) (*answer[health], error) { return reply(health{Status: "ok"}, nil) })
+	handle(s, route{method: http.MethodGet, path: "/readyz", summary: "The server can store messages", rule: open("ready")}, s.ready)
+	handle(s, route{method: http.MethodGet, path: "/api/v1/server", summary: "Describe the server and the caller's token",
+		rule: allow("server.get", tokens.Viewer, tokens.Owner, tokens.Chat)},
+		func(ctx context.Context, _ *none) (*answer[serverInfo], error) {
+			return reply(serverInfo{Version: s.options.Version, Database: s.options.DB.Kind(), Token: callOf(ctx).token}, nil)
+		})
+	handle(s, route{method: http.MethodGet, path: "/api/v1/audit", summary: "Read the audit log, newest first", rule: allow("audit.list")},
+		func(ctx context.Context, in *auditQuery) (*answer[page[audit.Entry]], error) {
+			return s.listAudit(ctx, in.Profile, "", in.Paging)
+		})
+	handle(s, route{method: http.MethodGet, path: profilePath + "/audit", summary: "Read a profile's audit log, newest first",
+		rule: allow("profile.audit", tokens.Owner).inProfile()},
+		func(ctx context.Context, in *profileList) (*answer[page[audit.Entry]], error) {
+			scope, err := profiles.From(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return s.listAudit(ctx, scope.Name(), scope.ID(), in.Paging)
+		})
+}
+
+func (s *Server) ready(ctx context.Context, _ *none) (*answer[health], error) {
+	if s.draining.Load() {
+		return nil, fault.New(fault.Unavailable, "shutting_down", "the server is shutting down")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if s.options.DB.Ping(ctx) != nil {
+		return nil, fault.New(fault.Unavailable, "database_unavailable", "the database does not answer")
+	}
+	return reply(health{Status: "ok"}, nil)
+}
+
+type auditQuery struct {
+	Profile string `query:"profile" doc:"Only this name's entries, a deleted profile's included"`
+	param.Paging
+}
+
+func (s *Server) listAudit(ctx context.Context, profile, profileID string, query param.Paging) (*answer[page[audit.Entry]], error) {
+	before, err := query.FromSeq()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := s.options.Audit.List(ctx, profile, profileID, before, query.Limit+1)
+	return reply(pageOf(entries, query.Limit, func(e audit.Entry) string { return seqCursor(e.ID) }), err)
+}

@@ -1,0 +1,157 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"bulkhead/api/internal/param"
+	"bulkhead/gateway"
+	"bulkhead/internal/tokens"
+	"bulkhead/profiles"
+)
+
+const profilePath = "/api/v1/profiles/{p}"
+
+type profileList struct {
+	param.InProfile
+	param.Paging
+}
+
+// profileView is a profile's document with one more key, status, which PUT ignores.
+type profileView map[string]any
+
+func (s *Server) addProfiles() {
+	readers := []tokens.Role{tokens.Viewer, tokens.Owner}
+	handle(s, route{method: http.MethodGet, path: "/api/v1/profiles", summary: "List the profiles' documents, each with its status",
+		rule: allow("profile.list", readers...)}, s.listProfiles)
+	handle(s, route{method: http.MethodGet, path: profilePath, summary: "Get a profile's document with its status; an owner gets only the status",
+		rule: allow("profile.get", readers...).inProfile()},
+		func(ctx context.Context, _ *param.InProfile) (*answer[profileView], error) { return reply(s.view(ctx)) })
+	handle(s, route{method: http.MethodGet, path: profilePath + "/status", summary: "Get a profile's status",
+		rule: allow("profile.status", readers...).inProfile()},
+		func(ctx context.Context, _ *param.InProfile) (*answer[gateway.Status], error) {
+			return reply(s.options.Gateway.Status(ctx))
+		})
+	handle(s, route{method: http.MethodGet, path: profilePath + "/effective", summary: "List a profile's effective settings and where each comes from",
+		rule: allow("profile.explain", tokens.Viewer)},
+		func(_ context.Context, in *param.InProfile) (*answer[page[profiles.Value]], error) {
+			values, err := s.options.Registry.Explain(in.Profile)
+			return reply(pageOf(values, len(values), nil), err)
+		})
+	handle(s, route{method: http.MethodPut, path: profilePath, summary: "Create or replace a profile from a YAML or JSON document",
+		rule: allow("profile.put").audited()}, s.putProfile)
+	handle(s, route{method: http.MethodPost, path: "/api/v1/apply", summary: "Apply each sound document of a file, and report on all",
+		maxBody: profiles.MaxFileBytes, rule: allow("profile.apply").audited()}, s.apply)
+	handle(s, route{method: http.MethodDelete, path: profilePath, summary: "Delete a profile with its secrets, tokens and sessions",
+		rule: allow("profile.delete").audited()}, s.deleteProfile)
+	for verb, summary := range map[string]string{"pause": "Stop taking messages; nothing stored is lost", "resume": "Take messages again"} {
+		handle(s, route{method: http.MethodPost, path: profilePath + "/" + verb, summary: summary, rule: allow("profile." + verb).audited()},
+			func(ctx context.Context, in *param.InProfile) (*answer[profileView], error) {
+				if err := s.options.Registry.SetPaused(ctx, in.Profile, verb == "pause"); err != nil {
+					return nil, err
+				}
+				return reply(s.viewOf(ctx, in.Profile))
+			})
+	}
+	handle(s, route{method: http.MethodPost, path: profilePath + "/check", summary: "Try a profile's model and bots with real calls",
+		rule: allow("profile.check", tokens.Owner).inProfile()},
+		func(ctx context.Context, in *checkInput) (*answer[page[gateway.Finding]], error) {
+			findings, err := s.options.Gateway.Check(ctx, in.Part)
+			return reply(pageOf(findings, len(findings), nil), err)
+		})
+}
+
+type checkInput struct {
+	param.InProfile
+	Part string `query:"part" doc:"Only this part: model, or a platform"`
+}
+
+func (s *Server) viewOf(ctx context.Context, name string) (profileView, error) {
+	ctx, err := s.options.Registry.Enter(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return s.view(ctx)
+}
+
+func (s *Server) view(ctx context.Context) (profileView, error) {
+	scope, err := profiles.From(ctx)
+	if err != nil {
+		return nil, err
+	}
+	view := profileView{}
+	// A document that cannot be read is left out, and the status says why.
+	var fields map[string]json.RawMessage
+	if !callOf(ctx).token.Role.Bound() && json.Unmarshal(scope.Info().Document, &fields) == nil {
+		for key, value := range fields {
+			view[key] = value
+		}
+	}
+	view["name"] = scope.Name()
+	view["status"], err = s.options.Gateway.Status(ctx)
+	return view, err
+}
+
+func (s *Server) listProfiles(ctx context.Context, in *param.Paging) (*answer[page[profileView]], error) {
+	token := callOf(ctx).token
+	infos := slices.DeleteFunc(s.options.Registry.List(), func(info *profiles.Info) bool {
+		return info.Name <= in.From() || token.Role.Bound() && info.ID != token.ProfileID
+	})
+	listed := pageOf(infos, in.Limit, func(info *profiles.Info) string { return info.Name })
+	views := page[profileView]{Items: []profileView{}, Next: listed.Next}
+	for _, info := range listed.Items {
+		view, err := s.viewOf(ctx, info.Name)
+		if err == nil {
+			views.Items = append(views.Items, view)
+		} else if s.problemFor(ctx, err).Status != http.StatusNotFound { // else deleted meanwhile
+			return nil, err
+		}
+	}
+	return reply(views, nil)
+}
+
+type putProfileInput struct {
+	param.InProfile
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+func (s *Server) putProfile(ctx context.Context, in *putProfileInput) (*answer[profileView], error) {
+	if _, err := s.options.Registry.Put(ctx, in.Profile, in.RawBody); err != nil {
+		return nil, err
+	}
+	if info, err := s.options.Registry.Get(in.Profile); err == nil {
+		callOf(ctx).entry.ProfileID = info.ID
+	}
+	return reply(s.viewOf(ctx, in.Profile))
+}
+
+type applyInput struct {
+	DryRun  bool   `query:"dry_run" doc:"Only report"`
+	RawBody []byte `contentType:"application/yaml"`
+}
+
+func (s *Server) apply(ctx context.Context, in *applyInput) (*answer[page[profiles.Applied]], error) {
+	results, err := s.options.Registry.Apply(ctx, in.RawBody, in.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	if in.DryRun {
+		callOf(ctx).entry.Target = "dry run"
+	} else {
+		s.options.Audit.RecordApplied(ctx, callOf(ctx).entry.Actor, results)
+	}
+	return reply(pageOf(results, len(results), nil), nil)
+}
+
+func (s *Server) deleteProfile(ctx context.Context, in *param.InProfile) (*none, error) {
+	if err := s.options.Registry.Delete(ctx, in.Profile); err != nil {
+		return nil, err
+	}
+	// Not the request's context: the rows must go even if the client does.
+	if err := s.options.DB.Purge(s.root); err != nil {
+		s.options.Log.ErrorContext(ctx, "cannot remove a deleted profile's rows; the next start will", "error", err)
+	}
+	return nil, nil
+}

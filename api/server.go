@@ -1,0 +1,137 @@
+// Package api serves HTTP and WebSocket clients. Every route has an access rule, which one guard
+// applies before the route's handler runs.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humachi"
+	"github.com/go-chi/chi/v5"
+
+	"bulkhead/gateway"
+	"bulkhead/internal/audit"
+	"bulkhead/internal/fault"
+	"bulkhead/internal/metrics"
+	"bulkhead/internal/store"
+	"bulkhead/internal/tokens"
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+const (
+	maxBodyBytes    = 4 << 20 // also of a WebSocket frame
+	bodyReadTimeout = time.Minute
+)
+
+// Options are a server's parts and settings.
+type Options struct {
+	Registry *profiles.Registry
+	Gateway  *gateway.Gateway
+	Vault    *secrets.Vault
+	Tokens   *tokens.Store
+	Audit    *audit.Log
+	DB       *store.DB
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+
+	Version string
+	// Origins are the web origins besides the server's own whose pages may open a WebSocket.
+	Origins []string
+}
+
+// Server is the HTTP handler.
+type Server struct {
+	options  Options
+	root     context.Context // unscoped
+	mux      *chi.Mux
+	guarded  chi.Router
+	huma     huma.API
+	rules    map[string]rule // by "METHOD pattern"
+	draining atomic.Bool
+
+	socketBuffers sync.Pool
+}
+
+// New makes the handler. The context must have no scope.
+func New(ctx context.Context, options Options) *Server {
+	s := &Server{options: options, root: ctx, mux: chi.NewRouter(), rules: map[string]rule{}}
+	s.guarded = s.mux.With(s.guard)
+	s.mux.NotFound(s.unrouted(fault.New(fault.NotFound, "route_not_found", "there is no such route; /openapi.json lists them")))
+	s.mux.MethodNotAllowed(s.unrouted(fault.New(http.StatusMethodNotAllowed, "method_not_allowed", "this route does not take that method; /openapi.json lists what it takes")))
+	s.huma = humachi.New(s.guarded, huma.Config{
+		OpenAPI: newDocument(options.Version), Formats: huma.DefaultFormats, DefaultFormat: "application/json",
+		Transformers: []huma.Transformer{asProblem},
+	})
+	s.addOperations()
+	s.addProfiles()
+	s.addSecrets()
+	s.addTokens()
+	s.addSessions()
+	s.addChannels()
+	s.addSocket()
+	describeProblems(s.huma.OpenAPI())
+	return s
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	s.mux.ServeHTTP(w, r)
+}
+
+// Drain makes /readyz fail.
+func (s *Server) Drain() { s.draining.Store(true) }
+
+// route declares an operation with its access rule.
+type route struct {
+	method, path, summary string
+	status                int // on success; 0 is 200, or 204 without a body
+	maxBody               int64
+	rule
+}
+
+func (s *Server) declare(r route) huma.Operation {
+	s.rules[r.method+" "+r.path] = r.rule
+	op := huma.Operation{
+		OperationID: r.action, Method: r.method, Path: r.path, Summary: r.summary, Description: r.describe(),
+		DefaultStatus: r.status, MaxBodyBytes: max(maxBodyBytes, r.maxBody) + 1, BodyReadTimeout: bodyReadTimeout,
+	}
+	if !r.public {
+		op.Security = []map[string][]string{{"token": {}}}
+	}
+	return op
+}
+
+// handle adds a route whose input huma decodes and checks.
+func handle[In, Out any](s *Server, r route, handler func(ctx context.Context, in *In) (*Out, error)) {
+	huma.Register(s.huma, s.declare(r), func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handler(ctx, in)
+		if err != nil {
+			return nil, s.problemFor(ctx, err)
+		}
+		return out, nil
+	})
+}
+
+// handleRaw adds a route that speaks a protocol of its own.
+func (s *Server) handleRaw(r route, handler func(http.ResponseWriter, *http.Request) error) {
+	s.huma.OpenAPI().AddOperation(describeRaw(s.declare(r)))
+	s.guarded.MethodFunc(r.method, r.path, func(w http.ResponseWriter, request *http.Request) {
+		if err := handler(w, request); err != nil {
+			s.writeProblem(request.Context(), w, err)
+		}
+	})
+}
+
+// answer is a JSON body.
+type answer[T any] struct{ Body T }
+
+func reply[T any](body T, err error) (*answer[T], error) { return &answer[T]{Body: body}, err }
+
+type none = struct{}

@@ -1,0 +1,225 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"bulkhead/api/internal/param"
+	"bulkhead/gateway"
+	"bulkhead/internal/fault"
+	"bulkhead/internal/ids"
+	"bulkhead/internal/llm"
+	"bulkhead/internal/sessions"
+	"bulkhead/internal/tokens"
+	"bulkhead/profiles"
+)
+
+const maxNameBytes = 256 // of a session's name or a message's id
+
+type messageList struct {
+	param.InSession
+	param.Paging
+}
+
+type transcriptList struct {
+	param.OfTranscript
+	param.Paging
+}
+
+type stopResult struct {
+	Stopped bool `json:"stopped" doc:"False if no turn was running or waiting"`
+}
+
+func (s *Server) addSessions() {
+	const sessionPath = profilePath + "/sessions/{s}"
+	talk := func(action string) rule { return allow(action, tokens.Owner, tokens.Chat).inProfile() }
+	handle(s, route{method: http.MethodPost, path: sessionPath + "/messages", summary: "Send a message: 202 once it is stored, or with wait=true 200 and the reply",
+		status: http.StatusAccepted, rule: talk("message.send")}, s.sendMessage)
+	handle(s, route{method: http.MethodGet, path: sessionPath + "/messages", summary: "Read a session's transcript", rule: talk("message.list")},
+		func(ctx context.Context, in *messageList) (*answer[page[transcriptItem]], error) {
+			session, err := sessionNamed(ctx, in.Session)
+			if err != nil {
+				return nil, err
+			}
+			return s.transcript(ctx, session.ID, in.Paging)
+		})
+	handle(s, route{method: http.MethodPost, path: sessionPath + "/stop", summary: "Stop a session's current turn", rule: talk("session.stop")},
+		func(ctx context.Context, in *param.InSession) (*answer[stopResult], error) {
+			session, err := sessionNamed(ctx, in.Session)
+			if err != nil {
+				return nil, err
+			}
+			stopped, err := s.options.Gateway.Stop(ctx, session.ID)
+			return reply(stopResult{Stopped: stopped}, err)
+		})
+	handle(s, route{method: http.MethodDelete, path: sessionPath, summary: "Delete a session", rule: talk("session.delete").audited()},
+		func(ctx context.Context, in *param.InSession) (*none, error) {
+			session, err := sessionNamed(ctx, in.Session)
+			if err != nil {
+				return nil, err
+			}
+			callOf(ctx).entry.Target = session.ID
+			return nil, s.options.Gateway.DeleteSession(ctx, session.ID)
+		})
+	handle(s, route{method: http.MethodGet, path: profilePath + "/sessions", summary: "List the sessions; a chat token gets only its own", rule: talk("session.list")}, s.listSessions)
+
+	handle(s, route{method: http.MethodGet, path: profilePath + "/transcripts/{id}", summary: "Read any session of the profile, a platform's too",
+		rule: allow("transcript.get", tokens.Owner).inProfile()},
+		func(ctx context.Context, in *transcriptList) (*answer[page[transcriptItem]], error) {
+			if err := sessions.Find(s.options.DB.Read(ctx), in.ID); err != nil {
+				return nil, err
+			}
+			return s.transcript(ctx, in.ID, in.Paging)
+		})
+	handle(s, route{method: http.MethodDelete, path: profilePath + "/transcripts/{id}", summary: "Delete any session of the profile",
+		rule: allow("transcript.delete", tokens.Owner).inProfile().audited()},
+		func(ctx context.Context, in *param.OfTranscript) (*none, error) {
+			return nil, s.options.Gateway.DeleteSession(ctx, in.ID)
+		})
+}
+
+// realmOf gives a profile's owners one set of session names, and anyone else a set of their own.
+func realmOf(person profiles.Person) string {
+	if person.Role == profiles.Owner {
+		return "owners"
+	}
+	return person.ID
+}
+
+func sessionNamed(ctx context.Context, name string) (sessions.Ref, error) {
+	scope, err := profiles.From(ctx)
+	if err != nil {
+		return sessions.Ref{}, err
+	}
+	return sessions.NewRef(scope.ID(), realmOf(scope.Run().Person), name), checkName("a session's name", name)
+}
+
+func checkName(what, name string) error {
+	if name == "" || len(name) > maxNameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return fault.New(fault.Invalid, "invalid_name", "%s must be 1 to %d bytes of UTF-8, without control characters", what, maxNameBytes)
+	}
+	return nil
+}
+
+// newMessage is a message as HTTP and WebSocket clients send it.
+type newMessage struct {
+	Text  string `json:"text"`
+	ID    string `json:"id,omitempty" doc:"Sending the same id to the same session again runs nothing new"`
+	Files []any  `json:"files,omitempty" doc:"Refused unless empty: this version takes only text"`
+}
+
+func (m newMessage) submission(ctx context.Context, sessionName string) (gateway.Submission, error) {
+	session, err := sessionNamed(ctx, sessionName)
+	if err != nil {
+		return gateway.Submission{}, err
+	}
+	if len(m.Files) > 0 {
+		return gateway.Submission{}, fault.New(fault.Invalid, "files_not_supported", "this version takes only text; put the content in `text`")
+	}
+	if m.ID == "" {
+		m.ID = ids.New()
+	}
+	return gateway.Submission{Session: session, ID: m.ID, Text: m.Text}, checkName("a message's id", m.ID)
+}
+
+type sendInput struct {
+	param.InSession
+	Wait bool `query:"wait" doc:"Answer with the reply, once there is one"`
+	Body newMessage
+}
+
+type receipt struct {
+	ID        string `json:"id"`
+	Duplicate bool   `json:"duplicate" doc:"This id had been sent before"`
+	Reply     string `json:"reply,omitempty" doc:"With wait=true"`
+	Seq       int64  `json:"seq,omitempty" doc:"The reply's"`
+}
+
+type sendOutput struct {
+	Status int
+	Body   receipt
+}
+
+func (s *Server) sendMessage(ctx context.Context, in *sendInput) (*sendOutput, error) {
+	submission, err := in.Body.submission(ctx, in.Session)
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := s.options.Gateway.Submit(ctx, submission)
+	out := &sendOutput{Status: http.StatusAccepted, Body: receipt{ID: submission.ID, Duplicate: !fresh}}
+	if err != nil || !in.Wait {
+		return out, err
+	}
+	outcome, err := s.options.Gateway.Await(ctx, submission.Session.ID, submission.ID)
+	if err != nil {
+		return nil, err
+	}
+	// The wait may have been long, and a revoked token gets nothing more.
+	if _, err := s.options.Tokens.Verify(ctx, callOf(ctx).credential); err != nil {
+		return nil, err
+	}
+	if outcome.Kind == sessions.Error {
+		return nil, fault.New(fault.Upstream, outcome.Code, "%s", outcome.Text)
+	}
+	out.Status, out.Body.Reply, out.Body.Seq = http.StatusOK, outcome.Text, outcome.Seq
+	return out, nil
+}
+
+func (s *Server) listSessions(ctx context.Context, in *profileList) (*answer[page[sessions.Session]], error) {
+	realm := ""
+	if person := callOf(ctx).person(); person.Role != profiles.Owner {
+		realm = realmOf(person)
+	}
+	found, err := sessions.List(s.options.DB.Read(ctx), realm, in.From(), in.Limit+1)
+	return reply(pageOf(found, in.Limit, func(s sessions.Session) string { return s.ID }), err)
+}
+
+type transcriptItem struct {
+	Seq  int64     `json:"seq"`
+	Role string    `json:"role" enum:"user,assistant,tool,error,reset"`
+	Text string    `json:"text"`
+	At   time.Time `json:"at"`
+	eventDetail
+}
+
+// eventDetail is what clients see of an event besides its text. Reasoning is never part of it.
+type eventDetail struct {
+	ID     string     `json:"id,omitempty" doc:"The id of the message that it is, or that it answers"`
+	Calls  []llm.Call `json:"calls,omitempty"`
+	CallID string     `json:"call_id,omitempty"`
+	Tool   string     `json:"tool,omitempty"`
+	Failed bool       `json:"failed,omitempty"`
+	Code   string     `json:"code,omitempty"`
+	Usage  llm.Usage  `json:"usage,omitzero"`
+}
+
+func detailOf(e sessions.Event) eventDetail {
+	return eventDetail{ID: e.MessageID, Calls: e.Calls, CallID: e.CallID, Tool: e.Tool, Failed: e.Failed, Code: e.Code, Usage: e.Usage}
+}
+
+func (s *Server) transcript(ctx context.Context, session string, query param.Paging) (*answer[page[transcriptItem]], error) {
+	after, err := query.FromSeq()
+	if err != nil {
+		return nil, err
+	}
+	events, more, err := sessions.After(s.options.DB.Read(ctx), session, after, query.Limit)
+	items := page[transcriptItem]{Items: make([]transcriptItem, len(events))}
+	for i, event := range events {
+		role := string(event.Kind)
+		switch event.Kind {
+		case sessions.Message:
+			role = "user"
+		case sessions.Step, sessions.Reply:
+			role = "assistant"
+		}
+		items.Items[i] = transcriptItem{Seq: event.Seq, Role: role, Text: event.Text, At: event.At, eventDetail: detailOf(event)}
+	}
+	if more {
+		items.Next = new(seqCursor(events[len(events)-1].Seq))
+	}
+	return reply(items, err)
+}

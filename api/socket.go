@@ -1,0 +1,213 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"bulkhead/internal/fault"
+	"bulkhead/internal/sessions"
+	"bulkhead/internal/spawn"
+	"bulkhead/internal/tokens"
+	"bulkhead/profiles"
+)
+
+const (
+	maxSubscriptions = 1000 // on one socket
+	pingInterval     = 30 * time.Second
+	silenceLimit     = 75 * time.Second // without a frame or a pong
+)
+
+func (s *Server) addSocket() {
+	s.handleRaw(route{method: http.MethodGet, path: profilePath + "/ws", summary: "Open a WebSocket for any number of sessions",
+		status: http.StatusSwitchingProtocols, rule: allow("socket.open", tokens.Owner, tokens.Chat).inProfile()}, s.openSocket)
+}
+
+// socket is one client's connection, bound to one profile and one token.
+type socket struct {
+	server        *Server
+	out           *outQueue
+	subscriptions map[string]*subscription // by name; only the reading goroutine uses it
+}
+
+// command is a frame from the client.
+type command struct {
+	Type    string `json:"type"`
+	Session string `json:"session"`
+	After   int64  `json:"after"`
+	newMessage
+}
+
+func (s *Server) openSocket(w http.ResponseWriter, r *http.Request) error {
+	if !s.originAllowed(r) {
+		return fault.New(fault.Forbidden, "origin_not_allowed", "pages from this origin may not connect; start the server with --allow-origin to let them")
+	}
+	caller := *callOf(r.Context())
+	// The socket outlives its request, and should not keep the request's memory.
+	ctx, err := s.enter(s.root, &caller)
+	if err != nil {
+		return err
+	}
+	var refusal error
+	upgrader := websocket.Upgrader{
+		ReadBufferSize: 1 << 10, WriteBufferSize: 4 << 10, WriteBufferPool: &s.socketBuffers,
+		Subprotocols: []string{socketProtocol},
+		CheckOrigin:  func(*http.Request) bool { return true }, // done above, where it gets a problem for an answer
+		Error: func(_ http.ResponseWriter, _ *http.Request, _ int, reason error) {
+			refusal = fault.New(fault.Malformed, "not_a_websocket", "%v", reason)
+		},
+	}
+	conn, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return refusal
+	}
+	err = spawn.Go(ctx, "api.socket", func(ctx context.Context) {
+		c := &socket{server: s, out: newOutQueue(ctx, conn, s.options.Metrics.SlowSockets.Inc), subscriptions: map[string]*subscription{}}
+		c.serve(ctx, &caller)
+	})
+	if err != nil {
+		_ = conn.Close()
+	}
+	return nil
+}
+
+// originAllowed passes programs, which send no Origin. They still need a token, as everyone does.
+func (s *Server) originAllowed(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	parsed, err := url.Parse(origin)
+	return origin == "" || err == nil && strings.EqualFold(parsed.Host, r.Host) ||
+		slices.ContainsFunc(s.options.Origins, func(allowed string) bool { return strings.EqualFold(allowed, origin) })
+}
+
+func (c *socket) serve(ctx context.Context, caller *call) {
+	options, conn := c.server.options, c.out.conn
+	options.Metrics.Sockets.Inc()
+	defer options.Metrics.Sockets.Dec()
+	defer c.out.release()
+	defer func() {
+		for _, sub := range c.subscriptions {
+			sub.stop()
+		}
+	}()
+	revoked := func() { c.out.abort(websocket.ClosePolicyViolation, "the token was revoked") }
+	stopWatching, err := options.Tokens.Watch(ctx, caller.token.ID, caller.credential, revoked)
+	if err != nil {
+		c.out.closeNow(websocket.CloseTryAgainLater, "the token could not be checked")
+		return
+	}
+	defer stopWatching()
+	defer spawn.OnEnd(ctx, func() {
+		if errors.Is(context.Cause(ctx), profiles.ErrDeleted) {
+			c.out.closeNow(websocket.ClosePolicyViolation, "the profile was deleted")
+		} else {
+			c.out.flushAndClose(websocket.CloseGoingAway, "the server is shutting down; reconnect and subscribe")
+		}
+	})()
+
+	alive := func(string) error { return conn.SetReadDeadline(time.Now().Add(silenceLimit)) }
+	conn.SetPongHandler(alive)
+	conn.SetReadLimit(maxBodyBytes) // past it, the library closes with 1009
+	c.out.pingEvery(pingInterval)
+	for alive("") == nil {
+		kind, data, err := conn.ReadMessage()
+		if err != nil || c.out.isClosed() {
+			return
+		}
+		var cmd command
+		if kind != websocket.TextMessage || json.Unmarshal(data, &cmd) != nil {
+			err = fault.New(fault.Malformed, "invalid_frame", "a frame is a JSON object sent as text, in which type, id, session and text are strings and after is a number")
+		} else {
+			err = c.obey(ctx, cmd)
+		}
+		if err != nil {
+			c.refuse(ctx, cmd, err)
+		}
+	}
+}
+
+func (c *socket) obey(ctx context.Context, cmd command) error {
+	switch cmd.Type {
+	case "ping":
+		c.out.send(frame{Type: "pong", eventDetail: eventDetail{ID: cmd.ID}})
+		return nil
+	case "send":
+		return c.send(ctx, cmd)
+	case "approve":
+		return fault.New(fault.NotFound, "approval_not_found", "no approval is pending")
+	case "subscribe", "unsubscribe", "stop":
+	default:
+		return fault.New(fault.Malformed, "unknown_frame", "a frame's type is send, subscribe, unsubscribe, stop, approve or ping")
+	}
+	session, err := sessionNamed(ctx, cmd.Session)
+	if err != nil {
+		return err
+	}
+	switch cmd.Type {
+	case "stop":
+		_, err = c.server.options.Gateway.Stop(ctx, session.ID)
+	case "unsubscribe":
+		c.unsubscribe(session)
+	default:
+		c.unsubscribe(session)
+		var sub *subscription
+		if sub, err = c.subscribe(ctx, session, replaying, max(0, cmd.After)); err == nil {
+			sub.catchUp(ctx)
+			c.out.send(frame{Type: "subscribed", Session: session.Name})
+		}
+	}
+	return err
+}
+
+func (c *socket) send(ctx context.Context, cmd command) error {
+	submission, err := cmd.submission(ctx, cmd.Session)
+	if err != nil {
+		return err
+	}
+	session := submission.Session
+	subscribed := c.subscriptions[session.Name] != nil
+	if !subscribed {
+		if _, err := c.subscribe(ctx, session, live, anySeq); err != nil {
+			return err
+		}
+	}
+	submission.Stored = func() {
+		c.out.send(frame{Type: "ack", Session: session.Name, eventDetail: eventDetail{ID: submission.ID}})
+	}
+	if _, err = c.server.options.Gateway.Submit(ctx, submission); err != nil && !subscribed {
+		c.unsubscribe(session)
+	}
+	return err
+}
+
+func (c *socket) subscribe(ctx context.Context, session sessions.Ref, mode mode, after int64) (sub *subscription, err error) {
+	if len(c.subscriptions) >= maxSubscriptions {
+		return nil, fault.New(fault.TooMany, "too_many_subscriptions", "a socket follows at most %d sessions; unsubscribe from some", maxSubscriptions)
+	}
+	sub = &subscription{socket: c, session: session, mode: mode, last: after}
+	if sub.unwatch, err = c.server.options.Gateway.Watch(ctx, session.ID, sub); err != nil {
+		return nil, err
+	}
+	c.subscriptions[session.Name] = sub
+	return sub, nil
+}
+
+func (c *socket) unsubscribe(session sessions.Ref) {
+	if sub := c.subscriptions[session.Name]; sub != nil {
+		sub.stop()
+		delete(c.subscriptions, session.Name)
+	}
+}
+
+// refuse answers a frame that could not be obeyed. Unlike a failed turn's error, it has no seq.
+func (c *socket) refuse(ctx context.Context, cmd command, err error) {
+	p := c.server.problemFor(ctx, err)
+	c.server.options.Metrics.Refusals.WithLabelValues(p.Code).Inc()
+	c.out.send(frame{Type: "error", Session: cmd.Session, Text: p.Detail, Status: p.Status, Missing: p.Missing, eventDetail: eventDetail{ID: cmd.ID, Code: p.Code}})
+}

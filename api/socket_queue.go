@@ -1,0 +1,174 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"bulkhead/internal/spawn"
+)
+
+const (
+	// The longest message comes back three times at once: as its event, as deltas and as the reply.
+	maxQueuedBytes = 4 << 20
+	replayBytes    = maxQueuedBytes / 16 // a replay fills no more, and leaves the rest to live sessions
+	writeTimeout   = 30 * time.Second
+	closeTimeout   = time.Second
+)
+
+// outQueue is a socket's way out. Senders never wait: a client that lets the queue fill is dropped,
+// and can subscribe again for what it missed. An idle queue has no goroutine.
+type outQueue struct {
+	ctx     context.Context
+	conn    *websocket.Conn
+	dropped func()
+
+	mu       sync.Mutex
+	progress sync.Cond // of the writer
+	frames   [][]byte
+	bytes    int
+	writing  bool
+	closed   bool
+	closing  sync.WaitGroup // an abort's close frame
+	stopPing func()
+}
+
+func newOutQueue(ctx context.Context, conn *websocket.Conn, dropped func()) *outQueue {
+	q := &outQueue{ctx: ctx, conn: conn, dropped: dropped, stopPing: func() {}}
+	q.progress.L = &q.mu
+	return q
+}
+
+func (q *outQueue) send(f frame) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(f) // strings and numbers always encode
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	switch {
+	case q.closed:
+	case q.bytes > maxQueuedBytes:
+		q.dropped()
+		q.abortLocked(websocket.CloseTryAgainLater, "too slow; reconnect and subscribe")
+	default:
+		data := bytes.TrimSpace(encoded.Bytes())
+		q.frames, q.bytes = append(q.frames, data), q.bytes+len(data)
+		q.writing = q.writing || spawn.Go(q.ctx, "api.socket_writer", q.write) == nil
+	}
+}
+
+func (q *outQueue) write(context.Context) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.frames) > 0 && !q.closed {
+		data := q.frames[0]
+		q.frames[0], q.frames = nil, q.frames[1:]
+		q.mu.Unlock()
+		err := q.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
+		if err == nil {
+			err = q.conn.WriteMessage(websocket.TextMessage, data)
+		}
+		q.mu.Lock()
+		q.bytes -= len(data)
+		if err != nil {
+			q.abortLocked(websocket.CloseTryAgainLater, "a write failed; reconnect and subscribe")
+		}
+		q.progress.Broadcast()
+	}
+	q.frames, q.writing = nil, false
+	q.progress.Broadcast()
+}
+
+// awaitRoom waits until a replay may add a frame, and reports false if the socket has closed.
+func (q *outQueue) awaitRoom() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for q.bytes > replayBytes && !q.closed {
+		q.progress.Wait()
+	}
+	return !q.closed
+}
+
+func (q *outQueue) isClosed() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.closed
+}
+
+func (q *outQueue) pingEvery(interval time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.closed {
+		q.stopPing = spawn.After(q.ctx, "api.socket_ping", interval, func(context.Context) {
+			// A client that cannot be reached runs into its read deadline.
+			_ = q.conn.WriteControl(websocket.PingMessage, nil, time.Now().Add(writeTimeout))
+			q.pingEvery(interval)
+		})
+	}
+}
+
+// markClosed needs q.mu, and reports whether this call was the one to close the queue.
+func (q *outQueue) markClosed() bool {
+	wasOpen := !q.closed
+	q.closed, q.frames = true, nil
+	q.stopPing()
+	q.progress.Broadcast()
+	return wasOpen
+}
+
+// abort discards what is queued and closes the socket, without waiting.
+func (q *outQueue) abort(code int, reason string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.abortLocked(code, reason)
+}
+
+func (q *outQueue) abortLocked(code int, reason string) {
+	if !q.markClosed() {
+		return
+	}
+	q.closing.Add(1)
+	if spawn.Go(q.ctx, "api.socket_close", func(context.Context) {
+		defer q.closing.Done()
+		q.closeNow(code, reason)
+	}) != nil {
+		q.closing.Done() // the profile has stopped, which closes the socket too
+	}
+}
+
+// closeNow tells the client why, if it listens, and hangs up.
+func (q *outQueue) closeNow(code int, reason string) {
+	q.mu.Lock()
+	q.markClosed()
+	q.mu.Unlock()
+	_ = q.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, reason), time.Now().Add(closeTimeout))
+	_ = q.conn.Close()
+}
+
+// flushAndClose gives the writer a moment for what is queued.
+func (q *outQueue) flushAndClose(code int, reason string) {
+	limit, cancel := context.WithTimeout(context.WithoutCancel(q.ctx), closeTimeout) //scopevet:allow only a deadline, for work after the owner has ended
+	defer cancel()
+	defer spawn.OnEnd(limit, func() { _ = q.conn.Close() })()
+	q.mu.Lock()
+	for q.writing && !q.closed {
+		q.progress.Wait()
+	}
+	q.mu.Unlock()
+	q.closeNow(code, reason)
+}
+
+// release ends the socket once its reader has.
+func (q *outQueue) release() {
+	q.mu.Lock()
+	q.markClosed()
+	q.mu.Unlock()
+	q.closing.Wait()
+	_ = q.conn.Close()
+}

@@ -1,0 +1,233 @@
+// Package app is the one place that wires Bulkhead's parts together, starts them and stops them.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"bulkhead/api"
+	"bulkhead/gateway"
+	"bulkhead/internal/audit"
+	"bulkhead/internal/ids"
+	"bulkhead/internal/logging"
+	"bulkhead/internal/metrics"
+	"bulkhead/internal/spawn"
+	"bulkhead/internal/store"
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+// The defaults of a Config.
+const (
+	DefaultListen       = "127.0.0.1:8470"
+	DefaultLeaseTTL     = 10 * time.Second
+	DefaultDrainTimeout = 7 * time.Second // with the last sends, inside the 10 s that container runtimes allow
+	DefaultMaxTurns     = 256
+)
+
+// Config is how a server is run. The command line has checked it.
+type Config struct {
+	DataDir      string
+	Listen       string
+	Database     secrets.Value // a PostgreSQL URL; empty for SQLite
+	ConfigFile   string
+	Node         string
+	LeaseTTL     time.Duration
+	DrainTimeout time.Duration
+	PublicURL    string
+	AllowOrigins []string
+	MaxTurns     int
+	Version      string
+
+	Getenv    func(name string) string
+	LogOutput io.Writer
+	LogJSON   bool
+	LogLevel  slog.Level
+}
+
+// App is a running Bulkhead.
+type App struct {
+	config     Config
+	offline    bool
+	folder     *folder
+	localToken secrets.Value
+	scrubber   secrets.Scrubber // for the log
+	log        *slog.Logger
+	metrics    *metrics.Metrics
+
+	ctx      context.Context // unscoped; it ends with the profiles' work, before the database does
+	db       *store.DB
+	vault    *secrets.Vault
+	audit    *audit.Log
+	registry *profiles.Registry
+	gateway  *gateway.Gateway
+	api      *api.Server
+	listener net.Listener
+	failed   chan error
+	stops    []func() error // run last to first
+}
+
+// Start returns once the server is taking requests. It runs until Stop, whatever becomes of ctx.
+func Start(ctx context.Context, config Config) (*App, error) {
+	folder, other, err := lockOrFind(ctx, config.DataDir, 5*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	if other != nil {
+		return nil, fmt.Errorf("the data folder %s is already in use by another Bulkhead server (pid %d, %s); stop that one, or give this one another --data", config.DataDir, other.PID, other.URL)
+	}
+	return start(ctx, config, folder, false)
+}
+
+// Reach returns the address and an admin token of the server on a data folder. If none runs there,
+// it opens the folder in this process, starting no bot and no stored work, until release is called.
+// Only with create may the folder be new.
+func Reach(ctx context.Context, config Config, create bool) (url string, token secrets.Value, release func() error, err error) {
+	if _, err := os.Stat(filepath.Join(config.DataDir, lockFile)); !create && errors.Is(err, os.ErrNotExist) && config.Database.Reveal() == "" {
+		if _, err := os.Stat(filepath.Join(config.DataDir, databaseFile)); err != nil {
+			return "", token, nil, fmt.Errorf("there is no Bulkhead data in %s; run `bulkhead init`, or name the folder with --data or the server with --url", config.DataDir)
+		}
+	}
+	folder, server, err := lockOrFind(ctx, config.DataDir, 30*time.Second)
+	if err != nil {
+		return "", token, nil, err
+	}
+	if server != nil {
+		return server.URL, secrets.NewValue(server.Token), func() error { return nil }, nil
+	}
+	config.Listen, config.LeaseTTL, config.MaxTurns, config.DrainTimeout = "127.0.0.1:0", DefaultLeaseTTL, DefaultMaxTurns, 0
+	a, err := start(ctx, config, folder, true)
+	if err != nil {
+		return "", token, nil, err
+	}
+	return a.URL(), a.localToken, a.Stop, nil
+}
+
+func start(ctx context.Context, config Config, folder *folder, offline bool) (*App, error) {
+	a := &App{
+		config: config, offline: offline, folder: folder, localToken: secrets.NewValue(ids.Token()),
+		metrics: metrics.New(), failed: make(chan error, 1), stops: []func() error{folder.unlock},
+	}
+	a.scrubber.Add(a.localToken)
+	a.log = logging.New(logging.Options{Output: config.LogOutput, JSON: config.LogJSON, Level: config.LogLevel, Profile: profiles.NameIn, Scrub: a.scrubber.Scrub})
+	process := spawn.NewGroup(ctx, observer{a})
+	a.onStop(func() { process.Stop(nil) })
+	if err := a.startParts(process.Context(ctx)); err != nil {
+		return nil, errors.Join(err, a.Stop())
+	}
+	return a, nil
+}
+
+func (a *App) onStop(stop func()) { a.stops = append(a.stops, func() error { stop(); return nil }) }
+
+func (a *App) startParts(ctx context.Context) (err error) {
+	if a.listener, err = net.Listen("tcp", a.config.Listen); err != nil {
+		return fmt.Errorf("cannot listen; choose another address with --listen: %w", err)
+	}
+	a.onStop(func() { _ = a.listener.Close() }) // the HTTP server may have closed it
+	if err := a.wire(ctx); err != nil {
+		return err
+	}
+	if !a.offline {
+		if err := a.applyConfig(a.ctx); err != nil {
+			return err
+		}
+	}
+	if err := a.serveHTTP(ctx); err != nil {
+		return err
+	}
+	if a.offline {
+		return nil
+	}
+	if err := spawn.Go(a.ctx, "app.purge", a.purge); err != nil {
+		return err
+	}
+	a.log.InfoContext(ctx, "serving", "url", "http://"+a.Address(), "database", a.db.Kind(), "profiles", len(a.registry.List()), "version", a.config.Version)
+	return a.folder.writeAddress(address{URL: a.URL(), Token: a.localToken.Reveal(), PID: os.Getpid()})
+}
+
+func (a *App) serveHTTP(ctx context.Context) error {
+	server := &http.Server{
+		Handler: a.api, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		BaseContext: func(net.Listener) context.Context { return a.ctx },
+		ErrorLog:    slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
+	}
+	a.stops = append(a.stops, func() error {
+		a.api.Drain()
+		drain, cancel := context.WithTimeout(ctx, a.config.DrainTimeout)
+		defer cancel()
+		err := a.gateway.Drain(drain)
+		// By now every request that waited for a turn has its answer.
+		answered, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if server.Shutdown(answered) != nil {
+			_ = server.Close()
+		}
+		if err != nil {
+			a.log.WarnContext(ctx, "cannot record the clean stop, so each interrupted turn will count it as a crash", "error", err)
+		}
+		return nil
+	})
+	if err := a.gateway.Start(a.ctx); err != nil {
+		return err
+	}
+	return spawn.Go(ctx, "app.http", func(context.Context) {
+		if err := server.Serve(a.listener); !errors.Is(err, http.ErrServerClosed) {
+			a.failed <- err
+		}
+	})
+}
+
+func (a *App) purge(ctx context.Context) {
+	if err := a.db.Purge(ctx); err != nil && ctx.Err() == nil {
+		a.log.ErrorContext(ctx, "cannot remove the rows of deleted profiles", "error", err)
+	}
+}
+
+// Address is the host and port that the server listens on.
+func (a *App) Address() string { return a.listener.Addr().String() }
+
+// URL is where this machine reaches the server.
+func (a *App) URL() string {
+	local := *a.listener.Addr().(*net.TCPAddr)
+	if local.IP.IsUnspecified() {
+		local.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + local.String()
+}
+
+// Log is the server's log.
+func (a *App) Log() *slog.Logger { return a.log }
+
+// Failed yields an error if the server can no longer take requests.
+func (a *App) Failed() <-chan error { return a.failed }
+
+// Stop drains and stops in stages: intake, then running turns, then deliveries, and last the
+// database that records them.
+func (a *App) Stop() (err error) {
+	for _, stop := range slices.Backward(a.stops) {
+		err = errors.Join(err, stop())
+	}
+	a.stops = nil
+	return err
+}
+
+// observer puts goroutines in the metrics and their panics in the log.
+type observer struct{ app *App }
+
+func (o observer) Started(name string) { o.app.metrics.Goroutines.WithLabelValues(name).Inc() }
+func (o observer) Ended(name string)   { o.app.metrics.Goroutines.WithLabelValues(name).Dec() }
+
+func (o observer) Panicked(ctx context.Context, name string, err error) {
+	o.app.metrics.Panics.Inc()
+	o.app.log.ErrorContext(ctx, "a goroutine panicked; this is a bug in Bulkhead", "goroutine", name, "error", err)
+}

@@ -1,0 +1,98 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"bulkhead/internal/ids"
+	"bulkhead/internal/textfile"
+	"bulkhead/secrets"
+)
+
+const (
+	masterKeyVariable  = "BULKHEAD_MASTER_KEY"
+	adminTokenVariable = "BULKHEAD_ADMIN_TOKEN"
+)
+
+// findKey reads one of the server's own keys from its variable, the file that its _FILE variable
+// names, or the data folder. The source is empty if it is in none.
+func (a *App) findKey(variable, file string) (value secrets.Value, source string, err error) {
+	text, path := a.config.Getenv(variable), a.config.Getenv(variable+"_FILE")
+	switch {
+	case text != "" && path != "":
+		return value, "", fmt.Errorf("both %s and %[1]s_FILE are set; unset one", variable)
+	case text != "":
+		source = variable
+	case path == "" && !a.folder.has(file):
+		return value, "", nil
+	default:
+		if path == "" {
+			path = a.folder.path(file)
+		}
+		data, err := os.ReadFile(path)
+		if err == nil {
+			text, err = textfile.Decode(data)
+		}
+		if err != nil {
+			return value, "", fmt.Errorf("cannot read %s from %s: %w", variable, path, err)
+		}
+		source = path
+	}
+	if text = strings.TrimSpace(text); text == "" {
+		return value, "", fmt.Errorf("%s is empty, and should hold the value of %s", source, variable)
+	}
+	value = secrets.NewValue(text)
+	a.scrubber.Add(value)
+	return value, source, nil
+}
+
+// masterKey returns the key that the database was set up with, or a new one for a new database.
+// It writes nothing until the key is known to be right.
+func (a *App) masterKey(ctx context.Context) (secrets.Value, error) {
+	key, source, err := a.findKey(masterKeyVariable, masterKeyFile)
+	switch {
+	case err != nil:
+		return key, err
+	case source != "":
+		if err = secrets.Verify(ctx, a.db, key); errors.Is(err, secrets.ErrWrongMasterKey) {
+			err = fmt.Errorf("%w than the one in %s. Nothing was changed; give the original key in %s or %[3]s_FILE", err, source, masterKeyVariable)
+		}
+		return key, err
+	case a.config.Database.Reveal() != "":
+		return key, fmt.Errorf("with --database the master key must be given in %s or %[1]s_FILE; `openssl rand -base64 32` makes one, and a copy must be kept safe", masterKeyVariable)
+	}
+	key = secrets.NewMasterKey()
+	if err := secrets.Verify(ctx, a.db, key); errors.Is(err, secrets.ErrWrongMasterKey) {
+		return key, fmt.Errorf("the database is encrypted, but its master key is missing. Nothing was changed; put %s back, or give the key in %s", a.folder.path(masterKeyFile), masterKeyVariable)
+	} else if err != nil {
+		return key, err
+	}
+	return key, a.keep(masterKeyFile, key)
+}
+
+// adminToken returns the operator's token. A command on a folder with no server needs none.
+func (a *App) adminToken() (secrets.Value, error) {
+	token, source, err := a.findKey(adminTokenVariable, AdminTokenFile)
+	if err != nil || source != "" || a.offline {
+		return token, err
+	}
+	token = secrets.NewValue(ids.Token())
+	return token, a.keep(AdminTokenFile, token)
+}
+
+func (a *App) keep(file string, value secrets.Value) error {
+	a.scrubber.Add(value)
+	return a.folder.write(file, []byte(value.Reveal()+"\n"))
+}
+
+// ownFiles are the files that no profile may be granted.
+func (a *App) ownFiles() []string {
+	files := []string{a.config.Getenv(masterKeyVariable + "_FILE"), a.config.Getenv(adminTokenVariable + "_FILE"), "/proc/self/environ", "/proc/self/cmdline"}
+	for _, name := range []string{masterKeyFile, AdminTokenFile, addressFile, databaseFile, databaseFile + "-wal"} {
+		files = append(files, a.folder.path(name))
+	}
+	return files
+}

@@ -1,0 +1,119 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+
+	"bulkhead/api"
+	"bulkhead/gateway"
+	"bulkhead/gateway/telegram"
+	"bulkhead/internal/agent"
+	"bulkhead/internal/audit"
+	"bulkhead/internal/channel"
+	"bulkhead/internal/egress"
+	"bulkhead/internal/llm"
+	"bulkhead/internal/llm/anthropic"
+	"bulkhead/internal/llm/echo"
+	"bulkhead/internal/llm/openai"
+	"bulkhead/internal/memory"
+	"bulkhead/internal/spawn"
+	"bulkhead/internal/store"
+	"bulkhead/internal/tokens"
+	"bulkhead/internal/tools"
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+func provider(name string) llm.Provider {
+	switch name {
+	case "echo":
+		return echo.Provider{}
+	case "anthropic":
+		return llm.WithRetries(anthropic.Provider{})
+	default:
+		return llm.WithRetries(openai.Provider{})
+	}
+}
+
+// wire builds every part, and starts none.
+func (a *App) wire(ctx context.Context) error {
+	adminToken, err := a.openStorage(ctx)
+	if err != nil {
+		return err
+	}
+	work := spawn.NewGroup(ctx, nil)
+	a.ctx = work.Context(ctx)
+	a.registry, err = profiles.Open(a.ctx, a.db, profiles.Hooks{
+		Check: func(ctx context.Context) profiles.Problems {
+			return append(a.vault.CheckGrants(ctx), a.gateway.CheckSettings(ctx)...)
+		},
+		Changed: func(ctx context.Context) { a.gateway.Reconcile(ctx) },
+		Deleted: func(info *profiles.Info) { a.metrics.Forget(info.Name) },
+	})
+	if err != nil {
+		return err
+	}
+	a.onStop(func() {
+		work.Stop(nil)
+		a.registry.Close()
+	})
+
+	a.audit = audit.New(a.db, a.metrics, a.log, a.scrubber.Scrub)
+	clients := egress.NewClients()
+	a.gateway = gateway.New(a.ctx, gateway.Options{
+		Registry: a.registry, DB: a.db, Secrets: a.vault.Reader, Clients: clients, Audit: a.audit, Metrics: a.metrics, Log: a.log,
+		Agent: &agent.Agent{
+			DB: a.db, Secrets: a.vault.Reader, Clients: clients, Providers: provider, Metrics: a.metrics, Log: a.log,
+			Tools: []tools.Tool{memory.New(a.db)},
+		},
+		Platforms: []channel.Platform{telegram.New()},
+		MaxTurns:  a.config.MaxTurns, PublicURL: a.config.PublicURL, Offline: a.offline,
+	})
+	origins := a.config.AllowOrigins
+	if public, err := url.Parse(a.config.PublicURL); err == nil && public.Host != "" {
+		origins = append([]string{public.Scheme + "://" + public.Host}, origins...)
+	}
+	a.api = api.New(a.ctx, api.Options{
+		Registry: a.registry, Gateway: a.gateway, Vault: a.vault, Tokens: tokens.NewStore(a.db, adminToken, a.localToken),
+		Audit: a.audit, DB: a.db, Metrics: a.metrics, Log: a.log, Version: a.config.Version, Origins: origins,
+	})
+	return nil
+}
+
+// openStorage opens the database and the vault, and returns the admin token.
+func (a *App) openStorage(ctx context.Context) (adminToken secrets.Value, err error) {
+	database := a.config.Database.Reveal()
+	if database == "" && a.folder.has(postgresFile) {
+		return adminToken, fmt.Errorf("the data in %s is kept in PostgreSQL; set BULKHEAD_DATABASE, or delete %s to start afresh on SQLite", a.folder.dir, a.folder.path(postgresFile))
+	}
+	a.scrubber.Add(a.config.Database)
+	a.db, err = store.Open(ctx, store.Options{Path: a.folder.path(databaseFile), URL: database, LeaseTTL: a.config.LeaseTTL, Metrics: a.metrics, Log: a.log})
+	if err != nil {
+		return adminToken, err
+	}
+	a.stops = append(a.stops, a.db.Close)
+	masterKey, err := a.masterKey(ctx)
+	if err != nil {
+		return adminToken, err
+	}
+	if err := a.db.Migrate(ctx); err != nil {
+		return adminToken, err
+	}
+	if adminToken, err = a.adminToken(); err != nil {
+		return adminToken, err
+	}
+	if database != "" && !a.folder.has(databaseFile) {
+		if err := a.folder.write(postgresFile, nil); err != nil {
+			return adminToken, err
+		}
+	}
+	a.vault, err = secrets.Open(ctx, secrets.Options{
+		DB: a.db, MasterKey: masterKey, Getenv: a.config.Getenv, LogScrubber: &a.scrubber, Metrics: a.metrics, Log: a.log,
+		ServerSecrets: []secrets.Value{masterKey, adminToken, a.localToken, a.config.Database}, ServerFiles: a.ownFiles(),
+	})
+	if err != nil {
+		return adminToken, err
+	}
+	return adminToken, a.db.TakeLeases(ctx, a.config.Node)
+}
