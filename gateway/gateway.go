@@ -110,7 +110,6 @@ func (g *Gateway) newTenant(ctx context.Context) (*tenant, error) {
 }
 
 func (g *Gateway) dropTenant(t *tenant) {
-	g.scheduler.remove(t.queue)
 	t.feed.close()
 	g.mu.Lock()
 	delete(g.live, t)

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -10,14 +11,15 @@ import (
 )
 
 // scheduler hands out turn slots: one at a time to a session, in order of arrival within a profile,
-// and round the profiles in turn, so that a busy profile cannot starve a quiet one.
+// and to the profile that holds the fewest, in turn, so that a busy one cannot starve a quiet one.
 // Its lock guards every queue and line, and nothing blocks under it.
 type scheduler struct {
 	running activity
 
 	mu       sync.Mutex
 	free     int
-	waiting  []*queue // the profiles that can use a slot, next first
+	waiting  []*queue // the profiles that can use a slot
+	grants   int64
 	draining bool
 }
 
@@ -31,6 +33,7 @@ type queue struct {
 	ready    []*line
 	depth    int // the sum of its lines' depths and reservations
 	running  int
+	served   int64 // the scheduler's grants when it last got one
 	waiting  bool
 	held     bool // until its settings or secrets change
 	releases int
@@ -180,26 +183,30 @@ func (s *scheduler) offer(q *queue) {
 
 func (s *scheduler) dispatch() {
 	for s.free > 0 && len(s.waiting) > 0 && !s.draining {
-		q := popFront(&s.waiting)
-		q.waiting = false
+		q := slices.MinFunc(s.waiting, func(a, b *queue) int {
+			return cmp.Or(cmp.Compare(a.running, b.running), cmp.Compare(a.served, b.served))
+		})
+		s.withdraw(q)
 		if !q.canRun() {
 			continue
 		}
-		if err := q.start(popFront(&q.ready), q.releases); err != nil {
-			continue // the profile has stopped
+		l := q.ready[0]
+		q.ready[0], q.ready = nil, q.ready[1:]
+		if err := q.start(l, q.releases); err != nil {
+			continue // the profile has stopped, and is not offered a slot again
 		}
 		s.free--
+		s.grants++
+		q.served = s.grants
 		q.running++
 		s.running.add(1)
 		s.offer(q)
 	}
 }
 
-func popFront[T any](items *[]*T) *T {
-	first := (*items)[0]
-	(*items)[0] = nil
-	*items = (*items)[1:]
-	return first
+func (s *scheduler) withdraw(q *queue) {
+	q.waiting = false
+	s.waiting = slices.DeleteFunc(s.waiting, func(other *queue) bool { return other == q })
 }
 
 // began makes a line's turn stoppable, and applies a stop that came just before.
@@ -227,12 +234,6 @@ func (s *scheduler) drain() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.draining = true
-}
-
-func (s *scheduler) remove(q *queue) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.waiting = slices.DeleteFunc(s.waiting, func(other *queue) bool { return other == q })
 }
 
 // load returns a profile's unanswered messages and running turns.

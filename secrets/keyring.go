@@ -16,7 +16,7 @@ import (
 
 // Limits on what one profile, or the shared set, may hold.
 const (
-	MaxValueBytes = 64 << 10
+	maxValueBytes = 64 << 10
 	maxSecrets    = 1000
 )
 
@@ -121,16 +121,16 @@ func (k *keyring) drop() {
 	clear(k.known)
 }
 
-// Check returns a fault if a secret of this name and value could not be stored.
-func Check(name string, value Value) error {
+// check returns a fault if a secret of this name and value could not be stored.
+func check(name string, value Value) error {
 	switch text := value.Reveal(); {
 	case !profiles.ValidSecretName(name):
 		// The name is not repeated: it may be the value, typed in the wrong place.
 		return fault.New(fault.Invalid, "invalid_secret_name", "a secret's name has up to 128 letters, digits and underscores and does not start with a digit, as in MODEL_KEY")
 	case strings.TrimSpace(text) == "":
 		return fault.New(fault.Invalid, "empty_secret", "the value of %s is empty; to remove a secret, delete it", name)
-	case len(text) > MaxValueBytes:
-		return fault.New(fault.TooLarge, "secret_too_large", "the value of %s has %d bytes, and the limit is %d", name, len(text), MaxValueBytes)
+	case len(text) > maxValueBytes:
+		return fault.New(fault.TooLarge, "secret_too_large", "the value of %s has %d bytes, and the limit is %d", name, len(text), maxValueBytes)
 	}
 	return nil
 }
@@ -141,7 +141,7 @@ func (k *keyring) set(ctx context.Context, master key, values map[string]Value) 
 	defer k.writing.Unlock()
 	count := len(k.list())
 	for name, value := range values {
-		if err := Check(name, value); err != nil {
+		if err := check(name, value); err != nil {
 			return err
 		}
 		if _, exists := k.get(name); !exists {

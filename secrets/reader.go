@@ -163,12 +163,12 @@ func (r *Reader) readFile(path string) (string, error) {
 		return "", errors.Unwrap(err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxValueBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxValueBytes+1))
 	if err != nil {
 		return "", err
 	}
-	if len(data) > MaxValueBytes {
-		return "", fmt.Errorf("larger than the limit of %d bytes", MaxValueBytes)
+	if len(data) > maxValueBytes {
+		return "", fmt.Errorf("larger than the limit of %d bytes", maxValueBytes)
 	}
 	text, err := textfile.Decode(data)
 	if err != nil {

@@ -1,0 +1,180 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"bulkhead/internal/fault"
+	"bulkhead/profiles"
+)
+
+// bench drives a scheduler by hand: a started turn runs until the test ends it.
+type bench struct {
+	*scheduler
+	queues  map[string]*queue
+	started []startedTurn
+}
+
+type startedTurn struct {
+	profile  string
+	line     *line
+	releases int
+}
+
+func newBench(slots, parallel int, names ...string) *bench {
+	b := &bench{scheduler: newScheduler(slots), queues: map[string]*queue{}}
+	for _, name := range names {
+		b.queues[name] = &queue{parallel: func() int { return parallel }, start: func(l *line, releases int) error {
+			b.started = append(b.started, startedTurn{name, l, releases})
+			return nil
+		}}
+	}
+	return b
+}
+
+func (b *bench) send(profile, session string) error {
+	err := b.reserve(b.queues[profile], session, profiles.Limits{Queued: 6, QueuedPerSession: 3})
+	if err == nil {
+		b.settle(b.queues[profile], session, true)
+	}
+	return err
+}
+
+func (b *bench) end(i int, how step) startedTurn {
+	turn := b.started[i]
+	b.started = slices.Delete(b.started, i, i+1)
+	b.done(b.queues[turn.profile], turn.line, turn.releases, how)
+	return turn
+}
+
+func TestSlotsGoRoundTheProfiles(t *testing.T) {
+	b := newBench(1, 10, "a", "b", "c")
+	for _, message := range []string{"a1", "a2", "a3", "a4", "b1", "b2", "c1"} {
+		if err := b.send(message[:1], message); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var order []string
+	for len(b.started) > 0 {
+		order = append(order, b.end(0, stepTaken).line.session)
+	}
+	if want := []string{"a1", "b1", "c1", "a2", "b2", "a3", "a4"}; !slices.Equal(order, want) {
+		t.Errorf("ran %q, want %q", order, want)
+	}
+}
+
+func TestAFreeSlotGoesToTheProfileThatHoldsTheFewest(t *testing.T) {
+	b := newBench(3, 10, "busy", "quiet")
+	for _, message := range [][2]string{{"busy", "1"}, {"busy", "2"}, {"quiet", "1"}, {"busy", "3"}, {"quiet", "2"}} {
+		if err := b.send(message[0], message[1]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if b.end(2, stepTaken); b.started[2].profile != "quiet" {
+		t.Error("the busy profile took the quiet one's only slot")
+	}
+}
+
+func TestAHoldIsVoidIfTheProfileWasReleasedDuringTheStep(t *testing.T) {
+	b := newBench(1, 1, "a")
+	if err := b.send("a", "s"); err != nil {
+		t.Fatal(err)
+	}
+	b.release(b.queues["a"]) // the key arrives just after the step found it missing
+	if b.end(0, stepHeld); len(b.started) != 1 {
+		t.Fatal("the message is stuck")
+	}
+	if b.end(0, stepHeld); len(b.started) != 0 {
+		t.Fatal("a held profile spins")
+	}
+}
+
+func TestAStopReachesOnlyItsOwnMessageEvenBeforeItBegins(t *testing.T) {
+	b := newBench(1, 1, "a")
+	if err := errors.Join(b.send("a", "s"), b.send("a", "s")); err != nil {
+		t.Fatal(err)
+	}
+	b.stop(b.queues["a"], "s", 1)
+	for i, want := range []error{errStopped, nil} {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		b.began(b.started[0].line, int64(i+1), cancel)
+		if cause := context.Cause(ctx); !errors.Is(cause, want) {
+			t.Errorf("message %d: %v", i+1, cause)
+		}
+		b.end(0, stepTaken)
+	}
+}
+
+func TestEveryAcceptedMessageRunsOnceWithinTheLimits(t *testing.T) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		const slots, parallel = 3, 2
+		names := []string{"a", "b", "c"}
+		b := newBench(slots, parallel, names...)
+		bySession, byProfile := map[string]int{}, map[string]int{}
+		var failed []startedTurn
+		end := func(i int, how step) {
+			switch turn := b.end(i, how); how {
+			case stepTaken:
+				bySession[turn.line.session]--
+				byProfile[turn.profile]--
+			case stepFailed:
+				failed = append(failed, turn)
+			}
+		}
+		recoverAll := func(*rapid.T) {
+			for _, turn := range failed {
+				b.resume(b.queues[turn.profile], turn.line)
+			}
+			failed = nil
+			for _, name := range names {
+				b.release(b.queues[name])
+			}
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"send": func(t *rapid.T) {
+				profile := rapid.SampledFrom(names).Draw(t, "profile")
+				session := profile + rapid.SampledFrom([]string{"1", "2", "3"}).Draw(t, "session")
+				full := bySession[session] == 3 || byProfile[profile] == 6
+				if err := b.send(profile, session); (fault.As(err) != nil) != full {
+					t.Fatalf("full is %t, and the answer %v", full, err)
+				} else if err == nil {
+					bySession[session]++
+					byProfile[profile]++
+				}
+			},
+			"end": func(t *rapid.T) {
+				if len(b.started) == 0 {
+					t.Skip()
+				}
+				end(rapid.IntRange(0, len(b.started)-1).Draw(t, "turn"), rapid.SampledFrom([]step{stepTaken, stepHeld, stepFailed}).Draw(t, "how"))
+			},
+			"recover": recoverAll,
+			"": func(t *rapid.T) {
+				running := map[string]int{}
+				for _, turn := range b.started {
+					running[turn.profile]++
+					running[turn.line.session]++
+					if running[turn.profile] > parallel || running[turn.line.session] > 1 || bySession[turn.line.session] < 1 || len(b.started) > slots {
+						t.Fatalf("running %v, waiting %v", running, bySession)
+					}
+				}
+			},
+		})
+		for recoverAll(t); len(b.started) > 0; {
+			end(0, stepTaken)
+		}
+		for name, q := range b.queues {
+			if byProfile[name] != 0 || q.depth != 0 || len(q.lines) != 0 || b.free != slots {
+				t.Fatalf("%s: %d unanswered, depth %d, %d lines kept, %d slots free", name, byProfile[name], q.depth, len(q.lines), b.free)
+			}
+		}
+	})
+}
