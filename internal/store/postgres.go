@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -17,13 +16,12 @@ import (
 const (
 	postgresConnections = 16
 	postgresTimeout     = 30 * time.Second // for one write, so that a silent network cannot hold it for ever
-	serverLock          = 0x62756c6b68656164
 )
 
 // postgresEngine runs writes side by side: PostgreSQL groups their commits itself.
 type postgresEngine struct {
 	pool    *sql.DB
-	lock    *pgx.Conn // holds serverLock
+	lock    *serverLock
 	metrics *metrics.Metrics
 }
 
@@ -40,30 +38,14 @@ func openPostgres(ctx context.Context, options Options) (engine, *sql.DB, error)
 	// A frozen node must lose its row locks before it loses its leases.
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(options.LeaseTTL.Milliseconds()*8/10, 10)
 
-	lock, err := lockServer(ctx, config)
-	if err != nil {
+	lock := &serverLock{config: config}
+	if err := lock.take(ctx); err != nil {
 		return nil, nil, err
 	}
 	pool := stdlib.OpenDB(*config)
 	pool.SetMaxOpenConns(postgresConnections)
 	pool.SetMaxIdleConns(postgresConnections)
 	return &postgresEngine{pool: pool, lock: lock, metrics: options.Metrics}, pool, nil
-}
-
-// lockServer keeps a second server off the database. It waits a moment for one that has just died.
-func lockServer(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return nil, fmt.Errorf("cannot reach PostgreSQL; check --database: %w", err)
-	}
-	// The keepalives free the lock of a server whose machine has vanished.
-	_, err = conn.Exec(ctx, fmt.Sprintf(`SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-		SET lock_timeout = '2s'; SELECT pg_advisory_lock(%d)`, serverLock))
-	if err != nil {
-		_ = conn.Close(ctx)
-		return nil, fmt.Errorf("another Bulkhead server is using this database; stop it first, since this version runs one server for each database (%w)", err)
-	}
-	return conn, nil
 }
 
 func (e *postgresEngine) reader() runner { return direct{on: e.pool} }
@@ -87,7 +69,7 @@ func (e *postgresEngine) write(ctx context.Context, fn func(runner) error) error
 }
 
 func (e *postgresEngine) close() error {
-	return errors.Join(e.pool.Close(), e.lock.PgConn().Conn().Close())
+	return errors.Join(e.pool.Close(), e.lock.release())
 }
 
 // direct leaves the preparing of statements to pgx.

@@ -231,3 +231,27 @@ func BenchmarkParallelWrites(b *testing.B) {
 	})
 	b.ReportMetric(float64(b.N)/testutil.ToFloat64(w.Options.Metrics.Commits), "writes/commit")
 }
+
+func TestTheServerLockIsRetakenAfterAnOutageUnlessAnotherServerCameFirst(t *testing.T) {
+	w := storetest.NewWorld(t, storetest.Postgres(t))
+	held := make(chan error, 1)
+	go func() { held <- w.DB.Hold(w.Ctx) }()
+	holder := func() (pid int) {
+		w.Must(w.DB.ReadAll(w.Ctx).Get(`SELECT COALESCE(max(pid), 0) FROM pg_locks WHERE locktype = 'advisory' AND granted
+			AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, nil, &pid))
+		return pid
+	}
+	first := holder()
+	w.Exec(`SELECT pg_terminate_backend($1)`, first)
+	for pid := first; pid == first || pid == 0; pid = holder() {
+		time.Sleep(10 * time.Millisecond) // PostgreSQL does not announce a lock
+	}
+	if _, err := store.Open(w.Ctx, w.Options); err == nil || !strings.Contains(err.Error(), "another Bulkhead server") {
+		t.Fatalf("a second server: %v", err)
+	}
+	w.Exec(`UPDATE nodes SET id = 'another'`)
+	w.Exec(`SELECT pg_terminate_backend($1)`, holder())
+	if err := <-held; !errors.Is(err, store.ErrFenced) {
+		t.Errorf("Hold: %v", err)
+	}
+}
