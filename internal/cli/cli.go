@@ -7,8 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -26,20 +30,144 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+var errInterrupted = errors.New("interrupted")
+
+// invocation is one run of the command.
+type invocation struct {
+	*printer
+	terminal Terminal
+	input    *input
+	api      *client
+}
+
 // Main runs a command line and returns its exit status.
 func Main(ctx context.Context, args []string, t Terminal) int {
-	root := &cobra.Command{Use: "bulkhead", SilenceUsage: true, SilenceErrors: true}
-	root.AddCommand(newServe(t))
-	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	v := &invocation{printer: &printer{out: t.Out, err: t.Err}, terminal: t, input: newInput(t.In), api: &client{terminal: t}}
+	root, parsed := v.newRoot(), false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.SetArgs(append([]string{}, args...))
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !parsed {
+		err, v.json = usageError{err}, v.json || asksForJSON(args)
+	}
+	if err == nil {
+		err = v.writeErr
+	}
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(t.Err, "bulkhead:", err)
+	if !errors.Is(err, syscall.EPIPE) { // the reader has all that it wants
+		v.fail(err)
+	}
 	if _, wrong := errors.AsType[usageError](err); wrong {
+		v.note("See `%s --help`.", cmd.CommandPath())
 		return 2
 	}
 	return 1
+}
+
+// asksForJSON is for a command line whose flags could not all be parsed.
+func asksForJSON(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+}
+
+func (v *invocation) newRoot() *cobra.Command {
+	root := group(&cobra.Command{
+		Use: "bulkhead", Short: "Serve many AI agent profiles from one process",
+		Long: `Bulkhead serves many AI agent profiles from one process.
+
+Every verb but serve is a client of the API. It works on a data folder (--data), whether or not a
+server is running there, or on a server's address (--url) with the token in BULKHEAD_TOKEN or
+BULKHEAD_TOKEN_FILE. The exit status is 0 on success, 1 on failure and 2 on wrong usage.`,
+		Example: `  bulkhead init
+  bulkhead serve
+  bulkhead chat assistant "Hello"
+  BULKHEAD_TOKEN_FILE=admin.token bulkhead status --url https://bots.example.com`,
+		SilenceUsage: true, SilenceErrors: true,
+	}, v.newInit(), newServe(v.terminal, v.printer), v.newChat(), v.newStatus(), v.newApply(), v.newProfile(), v.newSecret(),
+		v.newToken(), v.newSession(), v.newAudit(), v.newDeliveries(), v.newNotify(), v.newVersion())
+	root.SetOut(v.terminal.Out)
+	root.SetErr(v.terminal.Err)
+	flags := root.PersistentFlags()
+	flags.StringVar(&v.api.dataFlag, "data", "", "the data `folder` (BULKHEAD_DATA; default ~/.bulkhead)")
+	flags.StringVar(&v.api.urlFlag, "url", "", "a server's `URL` (BULKHEAD_URL), with the token in BULKHEAD_TOKEN")
+	flags.BoolVar(&v.json, "json", false, "print one JSON value")
+	_ = root.MarkPersistentFlagDirname("data") // declared above
+
+	// Left alone, cobra's own two verbs exit 0 on wrong usage.
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			group(cmd).Example = "  source <(bulkhead completion bash)\n  bulkhead completion fish > ~/.config/fish/completions/bulkhead.fish"
+		case "help":
+			cmd.Example = "  bulkhead help secret set"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				if found, rest, _ := root.Find(args); len(rest) > 0 && found.HasSubCommands() {
+					return needVerb(found, rest)
+				}
+				return nil
+			}
+		}
+	}
+	return root
+}
+
+// group makes cmd a parent that does nothing by itself.
+func group(cmd *cobra.Command, verbs ...*cobra.Command) *cobra.Command {
+	cmd.Args, cmd.RunE, cmd.SuggestionsMinimumDistance = needVerb, needVerb, 2
+	cmd.AddCommand(verbs...)
+	return cmd
+}
+
+func needVerb(cmd *cobra.Command, args []string) error {
+	var names []string
+	for _, verb := range cmd.Commands() {
+		if verb.IsAvailableCommand() {
+			names = append(names, verb.Name())
+		}
+	}
+	if len(args) == 0 {
+		return usagef("a verb is needed: %s", strings.Join(names, ", "))
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return usagef("unknown verb %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	}
+	return usagef("unknown verb %q; there are %s", args[0], strings.Join(names, ", "))
+}
+
+// takes checks the number of arguments. It never repeats one, which may be a secret.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		usage := cmd.Parent().CommandPath() + " " + cmd.Use
+		switch {
+		case len(args) < least:
+			return usagef("an argument is missing: %s", usage)
+		case len(args) > most:
+			return usagef("too many arguments (put a text of several words in quotes): %s", usage)
+		case slices.Contains(args, ""):
+			return usagef("an argument is empty: %s", usage)
+		}
+		return nil
+	}
+}
+
+// run makes a client verb. A signal ends its context, and the data folder is released however it ends.
+func (v *invocation) run(verb func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := v.api.chooseTarget(cmd.Flags()); err != nil {
+			return err
+		}
+		signal.Ignore(syscall.SIGPIPE) // or a closed pipe would end the process before the release
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		err := verb(ctx, args)
+		return errors.Join(err, v.api.close())
+	}
 }
 
 func version() string {
@@ -59,6 +187,14 @@ func (t Terminal) dataDir(given string) (string, error) {
 		return "", usagef("HOME is not set, so name the data folder with --data")
 	}
 	return filepath.Join(home, ".bulkhead"), nil
+}
+
+// program is how the user starts this command.
+func program() string {
+	if strings.Contains(os.Args[0], "go-build") {
+		return "go run ./cmd/bulkhead"
+	}
+	return shellQuote(os.Args[0])
 }
 
 func isTerminal(stream any) bool {

@@ -27,7 +27,7 @@ type serveFlags struct {
 	demo                          bool
 }
 
-func newServe(t Terminal) *cobra.Command {
+func newServe(t Terminal, out *printer) *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -40,15 +40,18 @@ folder when they are not given. With --database, the master key must be given.`,
 		Example: `  bulkhead serve --demo
   bulkhead serve --data /var/lib/bulkhead --config profiles.yaml
   BULKHEAD_MASTER_KEY_FILE=/run/secrets/key bulkhead serve --database postgres://bulkhead@db/bulkhead`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("url") {
+				return usagef("--url is for the client verbs; serve takes --listen and --public-url")
+			}
 			if err := fillFromVariables(cmd.LocalFlags(), t.Getenv); err != nil {
 				return err
 			}
 			if err := f.check(t); err != nil {
 				return err
 			}
-			return f.serve(cmd.Context(), t)
+			return f.serve(cmd.Context(), t, out)
 		},
 	}
 	flags := cmd.Flags()
@@ -123,7 +126,7 @@ func webURL(text string) *url.URL {
 	return parsed
 }
 
-func (f *serveFlags) serve(ctx context.Context, t Terminal) error {
+func (f *serveFlags) serve(ctx context.Context, t Terminal, out *printer) error {
 	// Caught from before the start, so that an early SIGHUP does not kill the process.
 	reload, stop := make(chan os.Signal, 1), make(chan os.Signal, 1)
 	signal.Notify(reload, syscall.SIGHUP)
@@ -134,6 +137,10 @@ func (f *serveFlags) serve(ctx context.Context, t Terminal) error {
 	server, err := app.Start(ctx, f.Config)
 	if err != nil {
 		return err
+	}
+	if out.json {
+		out.result(map[string]string{"url": server.URL(), "data": f.DataDir})
+		t.Out = t.Err
 	}
 	fmt.Fprintf(t.Out, "Bulkhead is listening on http://%s, with its data in %s\n", server.Address(), f.DataDir)
 	if f.demo {
@@ -164,10 +171,6 @@ func (f *serveFlags) showDemo(server *app.App, t Terminal) error {
 	if err != nil {
 		return err
 	}
-	command := shellQuote(os.Args[0])
-	if strings.Contains(os.Args[0], "go-build") {
-		command = "go run ./cmd/bulkhead"
-	}
 	data := ""
 	if usual, _ := t.dataDir(""); usual != f.DataDir {
 		data = " --data " + shellQuote(f.DataDir)
@@ -191,7 +194,7 @@ For a real model and a Telegram bot:
 
   %[3]s init%[4]s
 
-`, names[0], names[1], command, data, token, server.URL())
+`, names[0], names[1], program(), data, token, server.URL())
 	return nil
 }
 

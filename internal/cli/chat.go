@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"bulkhead/internal/ids"
+)
+
+const (
+	defaultSession = "cli"
+	chatHelp       = `/new   go on in a new session
+/stop  stop the answer in progress, as Ctrl-C does
+/help  show this list
+/quit  leave, as Ctrl-D does`
+)
+
+func (v *invocation) newChat() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "chat PROFILE [TEXT]", Short: "Talk to a profile",
+		Long: "Talk to a profile: one turn with TEXT, or else a turn for each line of standard input.\nAnswers go to standard output as they come, and tool use to standard error.\n\n" + chatHelp,
+		Example: `  bulkhead chat acme
+  bulkhead chat acme "What is on today?"
+  bulkhead chat acme --session report --json -- "$(cat question.txt)"`,
+		Args: takes(1, 2), ValidArgsFunction: v.completeProfile,
+	}
+	session := cmd.Flags().String("session", defaultSession, "the conversation's `name`; it goes on where it left off")
+	cmd.RunE = v.run(func(ctx context.Context, args []string) error {
+		if *session == "" {
+			return usagef("--session cannot be empty")
+		}
+		if err := v.api.connect(ctx); err != nil {
+			return err
+		}
+		return v.chat(cmd.Context(), args[0], *session, args[1:]...)
+	})
+	return cmd
+}
+
+// conversation is a chat with one profile. All of it runs on one goroutine, but for the reads.
+type conversation struct {
+	*invocation
+	profile, session string
+	socket           *socket // nil while there is no connection
+	interrupts       chan os.Signal
+	reading          <-chan reading // nil unless a line is being read
+	ahead            *reading       // a line that came during a turn
+}
+
+// chat takes a context that Ctrl-C does not end, since here that only stops a turn.
+func (v *invocation) chat(ctx context.Context, profile, session string, text ...string) (err error) {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	c := &conversation{invocation: v, profile: profile, session: session, interrupts: make(chan os.Signal, 1)}
+	signal.Notify(c.interrupts, os.Interrupt)
+	defer signal.Stop(c.interrupts)
+	if c.socket, err = v.api.dial(ctx, profile); err != nil {
+		return err
+	}
+	defer c.hangUp()
+	if len(text) == 0 {
+		return c.loop(ctx)
+	}
+	outcome, err := c.takeTurn(ctx, text[0])
+	if err != nil {
+		return err
+	}
+	if outcome.Failure != nil {
+		return outcome.Failure
+	}
+	v.result(outcome)
+	return nil
+}
+
+func (c *conversation) loop(ctx context.Context) error {
+	if c.input.terminal {
+		c.note("Talking to %s. /help lists the commands, and /quit leaves.", c.profile)
+	}
+	outcomes, failed := page[turnOutcome]{Items: []turnOutcome{}}, 0
+	for c.writeErr == nil {
+		line, err := c.awaitLine(ctx)
+		command := strings.TrimSpace(line)
+		if errors.Is(err, io.EOF) || command == "/quit" {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if c.obey(command) {
+			continue
+		}
+		c.reading = startReading(ctx, c.input.nextLine) // it may be /stop
+		outcome, err := c.takeTurn(ctx, line)
+		if err != nil {
+			return err
+		}
+		if c.json {
+			outcomes.Items = append(outcomes.Items, outcome)
+		}
+		if outcome.Failure != nil && outcome.Failure.Code == codeStopped {
+			c.note("Stopped.")
+		} else if outcome.Failure != nil {
+			failed++
+			c.note("error: %v", outcome.Failure)
+		}
+	}
+	if failed > 0 && !c.input.terminal {
+		return &problem{Code: "turns_failed", Detail: fmt.Sprintf("%d of the turns failed", failed), Items: outcomes.Items}
+	}
+	c.result(outcomes)
+	return nil
+}
+
+// obey reports false for a line that is for the model.
+func (c *conversation) obey(line string) bool {
+	switch line {
+	case "":
+	case "/help":
+		c.note(chatHelp)
+	case "/stop":
+		c.note("There is nothing to stop.")
+	case "/new":
+		c.session = defaultSession + "-" + ids.New()[:8]
+		c.note("Started a new conversation. To come back to it later, add --session %s.", c.session)
+	default:
+		return false
+	}
+	return true
+}
+
+// awaitLine keeps taking frames while it waits, so that the socket's reader gets to each ping.
+func (c *conversation) awaitLine(ctx context.Context) (string, error) {
+	if got := c.ahead; got != nil {
+		c.ahead = nil
+		return got.text, got.err
+	}
+	if c.reading == nil {
+		c.reading = startReading(ctx, c.input.nextLine)
+	}
+	if c.input.terminal {
+		c.prompt("> ")
+	}
+	for {
+		select {
+		case got := <-c.reading:
+			if c.reading = nil; got.err != nil && c.input.terminal {
+				c.prompt("\n")
+			}
+			return got.text, got.err
+		case _, open := <-c.socket.incoming():
+			if !open {
+				c.hangUp() // the next turn connects again
+			}
+		case <-c.interrupts:
+			if !c.input.terminal {
+				return "", errInterrupted
+			}
+			c.prompt("\n")
+			return "", io.EOF
+		case <-ctx.Done():
+			return "", errInterrupted
+		}
+	}
+}
+
+func (c *conversation) hangUp() {
+	if c.socket != nil {
+		c.socket.close()
+		c.socket = nil
+	}
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"bulkhead/gateway"
+	"bulkhead/profiles"
+)
+
+func (v *invocation) newStatus() *cobra.Command {
+	return &cobra.Command{
+		Use: "status", Short: "Show the server and how each profile is doing", Example: "  bulkhead status\n  bulkhead status --data /var/lib/bulkhead --json",
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions, RunE: v.run(v.status),
+	}
+}
+
+func (v *invocation) newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print this command's version; status has the server's", Example: "  bulkhead version",
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		Run: func(*cobra.Command, []string) {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			v.line("bulkhead %s (%s, %s)", version(), runtime.Version(), platform)
+			v.result(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform})
+		},
+	}
+}
+
+func (v *invocation) status(ctx context.Context, _ []string) error {
+	info, err := v.api.server(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := list[profileView](ctx, v.api, apiPath("profiles"), 0)
+	if err != nil {
+		return err
+	}
+	server := map[string]any{"running": !v.api.offline, "version": info.Version, "database": info.Database}
+	if v.api.offline {
+		v.line("No server is running on %s (%s), so no bot answers. Start one with `%s`.\n", v.api.folder, info.Database, v.api.commandLine("serve"))
+	} else {
+		server["url"] = v.api.url
+		v.line("Bulkhead %s is running at %s (%s).\n", info.Version, v.api.url, info.Database)
+	}
+	v.printProfiles(found.Items)
+	v.result(map[string]any{"server": server, "profiles": found.Items})
+	return nil
+}
+
+func (v *invocation) printProfiles(views []profileView) {
+	printTable(v.printer, views, "There is no profile yet. `bulkhead init` makes one.", "PROFILE\tSTATE\tRUNNING\tQUEUED\tCHANNELS\tNOTE", func(p profileView) []string {
+		var channels []string
+		for _, name := range slices.Sorted(maps.Keys(p.Status.Channels)) {
+			channels = append(channels, name+":"+p.Status.Channels[name].State)
+		}
+		return []string{p.Name, p.Status.State, number(p.Status.Running), number(p.Status.Queued), strings.Join(channels, ","), brief(chiefConcern(p.Status), 80)}
+	})
+}
+
+// chiefConcern is the first thing that an operator should see to, if there is any.
+func chiefConcern(status gateway.Status) string {
+	switch {
+	case status.State == "broken":
+		return status.Reason
+	case status.ConfigError != "":
+		return "refused in the config file: " + status.ConfigError
+	case len(status.Missing) > 0:
+		return "missing " + strings.Join(status.Missing, ", ")
+	}
+	for _, name := range slices.Sorted(maps.Keys(status.Channels)) {
+		if channel := status.Channels[name]; channel.State == "failed" || channel.State == "degraded" {
+			return channel.Reason
+		}
+	}
+	return strings.Join(status.Warnings, "; ")
+}
+
+func (v *invocation) showProfile(ctx context.Context, name string) error {
+	var status gateway.Status
+	if err := v.api.get(ctx, profilePath(name, "status"), &status); err != nil {
+		return err
+	}
+	values, err := list[profiles.Value](ctx, v.api, profilePath(name, "effective"), 0)
+	none := "Its settings cannot be worked out."
+	if statusOf(err) == http.StatusForbidden {
+		none = "Its settings are shown only to an admin or viewer token."
+	} else if err != nil {
+		return err
+	}
+	v.printStatus(name, status)
+	v.line("")
+	printTable(v.printer, values.Items, none, "SETTING\tFROM\tVALUE", func(value profiles.Value) []string {
+		text, isText := value.Value.(string)
+		if !isText {
+			text = encodeJSON(value.Value, "")
+		}
+		return []string{value.Path, value.Source, brief(cmp.Or(text, `""`), 200)}
+	})
+	v.result(map[string]any{"name": name, "status": status, "effective": values.Items})
+	return nil
+}
+
+func (v *invocation) printStatus(name string, status gateway.Status) {
+	field := func(label, text string) {
+		if text != "" {
+			v.line("%-22s%s", label+":", oneLine(text))
+		}
+	}
+	field("profile", name)
+	field("state", status.State)
+	field("reason", status.Reason)
+	if status.Managed {
+		field("managed", "by the server's --config file")
+	}
+	field("config_error", status.ConfigError)
+	field("turns", number(status.Running)+" running, "+number(status.Queued)+" queued")
+	field("missing secrets", strings.Join(status.Missing, ", "))
+	field("inactive settings", strings.Join(status.Inactive, ", "))
+	for _, warning := range status.Warnings {
+		field("warning", warning)
+	}
+	for _, platform := range slices.Sorted(maps.Keys(status.Channels)) {
+		channel := status.Channels[platform]
+		field(platform, channel.State)
+		field("  reason", channel.Reason)
+		if !channel.LastContact.IsZero() {
+			field("  last_contact", timestamp(channel.LastContact))
+		}
+		field("  last_refused_user", channel.LastRefused)
+		field("  undelivered", number(channel.Undelivered))
+	}
+}

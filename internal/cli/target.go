@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/pflag"
+
+	"bulkhead/internal/app"
+	"bulkhead/internal/textfile"
+	"bulkhead/secrets"
+)
+
+// chooseTarget settles on a server's URL or on a data folder, and touches neither.
+func (c *client) chooseTarget(flags *pflag.FlagSet) (err error) {
+	switch {
+	case flags.Changed("url") && flags.Changed("data"):
+		return usagef("give --url or --data, not both")
+	case flags.Changed("url") && c.urlFlag == "", flags.Changed("data") && c.dataFlag == "":
+		return usagef("--url and --data cannot be empty")
+	case c.dataFlag == "":
+		c.url = strings.TrimRight(cmp.Or(c.urlFlag, c.terminal.Getenv("BULKHEAD_URL")), "/")
+	}
+	if c.urlFlag == "" && c.url == "" {
+		c.folder, err = c.terminal.dataDir(cmp.Or(c.dataFlag, c.terminal.Getenv("BULKHEAD_DATA")))
+	} else if webURL(c.url) == nil {
+		err = usagef("--url or BULKHEAD_URL takes an http or https URL with no user or query, such as http://%s", app.DefaultListen)
+	}
+	return err
+}
+
+// connect is put off until the first request, so that a command that waits for its input does
+// not keep the folder from the command that is writing that input.
+func (c *client) connect(ctx context.Context) (err error) {
+	switch {
+	case c.token.Reveal() != "":
+		return nil
+	case c.folder == "":
+		c.token, err = c.terminal.token()
+		return err
+	}
+	c.url, c.token, c.release, err = app.Reach(ctx, app.Config{
+		DataDir: c.folder, Database: secrets.NewValue(c.terminal.Getenv("BULKHEAD_DATABASE")), Node: "command", Version: version(),
+		Getenv: c.terminal.Getenv, LogOutput: c.terminal.Err, LogLevel: slog.LevelError,
+	}, c.create)
+	if err != nil && ctx.Err() != nil {
+		return errInterrupted
+	}
+	c.offline = err == nil && !c.findServer()
+	return err
+}
+
+// findServer takes the address that the folder's server has left there. Unlike app.Reach it never
+// takes the folder, which would keep a restarting server out.
+func (c *client) findServer() bool {
+	var address struct{ URL, Token string }
+	data, err := os.ReadFile(filepath.Join(c.folder, "server.json"))
+	if err != nil || json.Unmarshal(data, &address) != nil || address.Token == "" {
+		return false
+	}
+	c.url, c.token = address.URL, secrets.NewValue(address.Token)
+	return true
+}
+
+func (c *client) close() error {
+	if c.http != nil {
+		c.http.CloseIdleConnections()
+	}
+	if c.release == nil {
+		return nil
+	}
+	return c.release()
+}
+
+// commandLine spells a command for the user to run against the same target.
+func (c *client) commandLine(words string) string {
+	switch {
+	case c.urlFlag != "":
+		words += " --url " + shellQuote(c.urlFlag)
+	case c.dataFlag != "":
+		words += " --data " + shellQuote(c.folder)
+	}
+	return program() + " " + words
+}
+
+func (t Terminal) token() (none secrets.Value, err error) {
+	text, path := t.Getenv("BULKHEAD_TOKEN"), t.Getenv("BULKHEAD_TOKEN_FILE")
+	source := cmp.Or(path, "BULKHEAD_TOKEN")
+	switch {
+	case text != "" && path != "":
+		return none, errors.New("both BULKHEAD_TOKEN and BULKHEAD_TOKEN_FILE are set; unset one")
+	case text == "" && path == "":
+		return none, &problem{Code: "no_token", Detail: "a server's URL needs a token: set BULKHEAD_TOKEN, or BULKHEAD_TOKEN_FILE to a file such as " +
+			app.AdminTokenFile + " in the server's data folder. On the server's own machine, --data needs none"}
+	case path != "":
+		data, err := os.ReadFile(path)
+		if err == nil {
+			text, err = textfile.Decode(data)
+		}
+		if err != nil {
+			return none, fmt.Errorf("cannot read BULKHEAD_TOKEN_FILE: %w", err)
+		}
+	}
+	if text = strings.TrimSpace(text); text == "" || strings.ContainsFunc(text, unicode.IsControl) {
+		return none, fmt.Errorf("%s should hold one token, on one line", source)
+	}
+	return secrets.NewValue(text), nil
+}
