@@ -103,7 +103,7 @@ func (c *chatChannel) reconcile(ctx context.Context) error {
 	}
 	if c.connected == "" {
 		c.connected = connection
-		if err := c.open(ctx, info.Settings); err != nil {
+		if err := c.open(ctx, info.Settings, c.watchingSecrets(names, values)); err != nil {
 			c.fail(ctx, nil, err)
 		}
 	}
@@ -111,8 +111,27 @@ func (c *chatChannel) reconcile(ctx context.Context) error {
 	return nil
 }
 
-func (c *chatChannel) open(ctx context.Context, settings *profiles.Settings) error {
-	bot, err := c.newBot(ctx, settings)
+// secretReader is how a bot reads its secrets, which it does at each use.
+type secretReader = func(ctx context.Context, name string) (string, error)
+
+// watchingSecrets reconciles the channel when a read finds another value than the given one.
+// A granted file changes without a signal, and the claim must follow the token in it.
+func (c *chatChannel) watchingSecrets(names, values []string) secretReader {
+	opened := make(map[string]string, len(names))
+	for i, name := range names {
+		opened[name] = ids.Digest(values[i])
+	}
+	return func(ctx context.Context, name string) (string, error) {
+		value, err := c.secret(ctx, name)
+		if errors.Is(err, secrets.ErrNotSet) || err == nil && ids.Digest(value) != opened[name] {
+			c.awaitSecret(name)
+		}
+		return value, err
+	}
+}
+
+func (c *chatChannel) open(ctx context.Context, settings *profiles.Settings, secret secretReader) error {
+	bot, err := c.newBot(ctx, settings, secret)
 	if err != nil {
 		return err
 	}
@@ -125,12 +144,12 @@ func (c *chatChannel) open(ctx context.Context, settings *profiles.Settings) err
 	return nil
 }
 
-func (c *chatChannel) newBot(ctx context.Context, settings *profiles.Settings) (channel.Bot, error) {
+func (c *chatChannel) newBot(ctx context.Context, settings *profiles.Settings, secret secretReader) (channel.Bot, error) {
 	client, err := c.options.Clients.Trusted(ctx)
 	if err != nil {
 		return nil, err
 	}
-	link := channel.Link{Settings: settings, HTTP: client, Log: c.options.Log, Secret: c.secret}
+	link := channel.Link{Settings: settings, HTTP: client, Log: c.options.Log, Secret: secret}
 	if c.options.PublicURL != "" {
 		link.HookURL = c.options.PublicURL + "/hooks/" + c.scope.Name() + "/" + c.platform.Name()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"bulkhead/internal/audit"
 	"bulkhead/internal/channel"
@@ -226,7 +227,11 @@ func (g *Gateway) Hook(ctx context.Context, platform string, header http.Header,
 		return fault.New(fault.Unauthenticated, "bad_signature", "%v", err)
 	case fault.As(err) != nil:
 		return unavailable
-	default:
+	case err != nil:
 		return err
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.status.LastContact = time.Now().UTC()
+	return nil
 }

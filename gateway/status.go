@@ -29,7 +29,7 @@ type ChannelStatus struct {
 	State       string    `json:"state" enum:"waiting,connecting,connected,degraded,failed,stopped"`
 	Reason      string    `json:"reason,omitempty"`
 	Missing     []string  `json:"missing,omitempty"`
-	LastContact time.Time `json:"last_contact,omitzero"`
+	LastContact time.Time `json:"last_contact,omitzero" doc:"When the platform last answered a poll or called the webhook"`
 	LastRefused string    `json:"last_refused_user,omitempty" doc:"The last sender who was not on the allow-list"`
 	Undelivered int       `json:"undelivered"`
 }
@@ -150,7 +150,7 @@ func (g *Gateway) Check(ctx context.Context, part string) ([]Finding, error) {
 				if err := g.checkToken(ctx, c.platform, nil); err != nil {
 					return "", err
 				}
-				bot, err := c.newBot(ctx, info.Settings)
+				bot, err := c.newBot(ctx, info.Settings, c.secret)
 				if err != nil {
 					return "", err
 				}

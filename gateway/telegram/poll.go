@@ -68,6 +68,7 @@ func (p *poller) poll(ctx context.Context) error {
 	switch {
 	case !p.troubled:
 		p.retries = backoff{}
+		p.inbox.Report(ctx, nil)
 	case p.conflict.over(time.Now()):
 		p.troubled = false
 		p.inbox.Report(ctx, nil)
