@@ -86,6 +86,12 @@ func (b *Bot) serve(ctx context.Context, w http.ResponseWriter, call Call) {
 	}
 	result, refusal := b.run(ctx, call)
 	switch {
+	case fault.Hang:
+		select {
+		case <-ctx.Done():
+		case <-b.server.closed:
+		}
+		panic(http.ErrAbortHandler)
 	case fault.Drop:
 		panic(http.ErrAbortHandler)
 	case refusal != nil:

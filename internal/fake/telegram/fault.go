@@ -16,6 +16,7 @@ type Fault struct {
 	Page        string // with Status: answer with this body, as a proxy would
 
 	Drop bool // carry the call out, then close the connection without an answer
+	Hang bool // carry the call out, then say nothing until the caller goes away
 }
 
 // Refusal is an error answer of the Bot API.
@@ -43,6 +44,9 @@ func BadGateway() *Fault {
 
 // AcceptThenDrop carries the call out and leaves the caller without an answer.
 func AcceptThenDrop() *Fault { return &Fault{Drop: true} }
+
+// AcceptThenHang carries the call out and keeps the caller waiting.
+func AcceptThenHang() *Fault { return &Fault{Hang: true} }
 
 // BlockUntil holds the call until release is closed.
 func BlockUntil(release <-chan struct{}) *Fault { return &Fault{Until: release} }
