@@ -41,6 +41,9 @@ func (r rule) describe() string {
 	if r.public {
 		return "Needs no token."
 	}
+	if r.action == "" {
+		return "The route has no access rule, so nobody may."
+	}
 	roles := string(tokens.Admin)
 	for _, role := range r.roles {
 		roles += ", " + string(role)
@@ -78,7 +81,7 @@ func (c *call) person() profiles.Person {
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		rule := s.rules[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-		c := &call{entry: audit.Entry{Actor: "anonymous", Action: rule.action, Profile: pathParam(r, "p"), Target: pathParam(r, "name") + pathParam(r, "id")}}
+		c := &call{entry: audit.Entry{Actor: "anonymous", Action: rule.action, Profile: pathParam(r, "p"), Target: auditTarget(r)}}
 		ctx := context.WithValue(r.Context(), callKey{}, c)
 		// Every body is read as what its route takes, so `curl -d` needs no header.
 		r.Header.Set("Content-Type", "application/json")
@@ -106,6 +109,23 @@ func pathParam(r *http.Request, name string) string {
 	return value
 }
 
+// auditTarget is the path's secret name or id. Text of another shape is left out: it may be a
+// secret's or a token's value, typed in the wrong place.
+func auditTarget(r *http.Request) string {
+	if name := pathParam(r, "name"); profiles.ValidSecretName(name) {
+		return name
+	}
+	if id := pathParam(r, "id"); len(id) <= maxIDBytes && strings.Trim(id, idAlphabet) == "" {
+		return id
+	}
+	return ""
+}
+
+const (
+	maxIDBytes = 32
+	idAlphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
+)
+
 func (s *Server) admit(ctx context.Context, r *http.Request, rule rule, c *call) (context.Context, error) {
 	name := c.entry.Profile
 	if info, err := s.options.Registry.Get(name); err == nil {
@@ -125,7 +145,9 @@ func (s *Server) admit(ctx context.Context, r *http.Request, rule rule, c *call)
 	}
 	if rule.scoped {
 		var err error
-		if ctx, err = s.enter(ctx, c); err != nil {
+		if ctx, err = s.enter(ctx, c); err != nil && rule.public {
+			return nil, noWebhook() // as for a profile that has none, so that strangers cannot try names
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -196,15 +218,13 @@ func (s *Server) conclude(ctx context.Context, c *call) {
 			c.entry.Code = c.problem.Code
 		}
 	}
-	switch {
-	case c.entry.ID != 0:
+	if c.entry.ID != 0 {
 		s.options.Audit.Finish(ctx, &c.entry)
-		s.options.Log.InfoContext(ctx, "a change was asked for", "actor", c.entry.Actor, "action", c.entry.Action,
-			"subject", strings.Trim(c.entry.Profile+"/"+c.entry.Target, "/"), "outcome", string(c.entry.Outcome))
-	case c.problem == nil:
-	case crossed || slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden}, c.problem.Status):
-		s.options.Audit.Refuse(ctx, c.entry.Actor, c.entry)
-	case c.entry.Outcome == audit.Refused:
+	} else if c.problem != nil && (crossed || c.problem.Status == http.StatusUnauthorized || c.problem.Status == http.StatusForbidden) {
+		s.options.Audit.Refuse(ctx, c.entry.Actor, c.entry) // which counts it
+		return
+	}
+	if c.entry.Outcome == audit.Refused {
 		s.options.Metrics.Refusals.WithLabelValues(c.problem.Code).Inc()
 	}
 }
@@ -212,10 +232,18 @@ func (s *Server) conclude(ctx context.Context, c *call) {
 // unrouted answers a request that matched no route. Only a caller with a token learns that.
 func (s *Server) unrouted(refusal error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		err := s.authenticate(r.Context(), r, &call{})
+		c := &call{entry: audit.Entry{Actor: "anonymous", Action: "unknown_route"}}
+		ctx := context.WithValue(r.Context(), callKey{}, c)
+		err := s.authenticate(ctx, r, c)
 		if err == nil || strings.HasPrefix(r.URL.Path, "/hooks/") {
 			err = refusal
+			for _, method := range []string{http.MethodGet, http.MethodPut, http.MethodPost, http.MethodDelete} {
+				if s.guarded.Match(chi.NewRouteContext(), method, r.URL.EscapedPath()) {
+					w.Header().Add("Allow", method)
+				}
+			}
 		}
-		s.writeProblem(r.Context(), w, err)
+		s.writeProblem(ctx, w, err)
+		s.conclude(ctx, c)
 	}
 }

@@ -91,14 +91,17 @@ func asProblem(ctx huma.Context, _ string, body any) (any, error) {
 		p := newProblem(model.Status, "invalid_request", model.Detail)
 		var causes []string
 		for _, detail := range model.Errors {
-			p.Errors = append(p.Errors, profiles.Problem{Path: detail.Location, Message: detail.Message})
-			causes = append(causes, strings.TrimPrefix(detail.Location+": "+detail.Message, ": "))
+			cause := profiles.Problem{Path: detail.Location, Message: detail.Message}
+			if strings.Trim(cause.Path, "abcdefghijklmnopqrstuvwxyz_.") != "" { // a key unlike any of ours may be a value
+				cause.Path, _, _ = strings.Cut(cause.Path, ".")
+			}
+			p.Errors, causes = append(p.Errors, cause), append(causes, cause.String())
 		}
 		if len(causes) > 0 {
 			p.Detail = strings.Join(causes, "; ")
 		}
 		if p.Status == http.StatusRequestEntityTooLarge {
-			p.Code, p.Detail = "body_too_large", tooLarge(ctx.Operation().MaxBodyBytes-1).Message
+			p.Code, p.Detail = "body_too_large", tooLarge(ctx.Operation().MaxBodyBytes).Message
 		}
 		body = p
 	}

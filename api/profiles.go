@@ -9,6 +9,7 @@ import (
 	"bulkhead/api/internal/param"
 	"bulkhead/gateway"
 	"bulkhead/internal/tokens"
+	"bulkhead/internal/yamldoc"
 	"bulkhead/profiles"
 )
 
@@ -41,7 +42,7 @@ func (s *Server) addProfiles() {
 			return reply(pageOf(values, len(values), nil), err)
 		})
 	handle(s, route{method: http.MethodPut, path: profilePath, summary: "Create or replace a profile from a YAML or JSON document",
-		rule: allow("profile.put").audited()}, s.putProfile)
+		maxBody: yamldoc.MaxBytes, rule: allow("profile.put").audited()}, s.putProfile)
 	handle(s, route{method: http.MethodPost, path: "/api/v1/apply", summary: "Apply each sound document of a file, and report on all",
 		maxBody: profiles.MaxFileBytes, rule: allow("profile.apply").audited()}, s.apply)
 	handle(s, route{method: http.MethodDelete, path: profilePath, summary: "Delete a profile with its secrets, tokens and sessions",
@@ -65,7 +66,7 @@ func (s *Server) addProfiles() {
 
 type checkInput struct {
 	param.InProfile
-	Part string `query:"part" doc:"Only this part: model, or a platform"`
+	Part string `query:"part" enum:"model,telegram,discord,slack" doc:"Only this part"`
 }
 
 func (s *Server) viewOf(ctx context.Context, name string) (profileView, error) {

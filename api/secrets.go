@@ -40,9 +40,9 @@ func (s *Server) addSecrets() {
 	vault := s.options.Vault
 	handle(s, route{method: http.MethodGet, path: profilePath + "/secrets", summary: "List the names of a profile's stored secrets",
 		rule: allow("secret.list", tokens.Viewer, tokens.Owner).inProfile()},
-		func(ctx context.Context, _ *param.InProfile) (*answer[page[secrets.Listing]], error) {
+		func(ctx context.Context, in *profileList) (*answer[page[secrets.Listing]], error) {
 			entries, err := vault.List(ctx)
-			return reply(pageOf(entries, len(entries), nil), err)
+			return reply(pageOfSecrets(entries, in.Paging), err)
 		})
 	handle(s, route{method: http.MethodPut, path: profilePath + "/secrets/{name}", summary: "Set or rotate a secret",
 		rule: allow("secret.set", tokens.Owner).inProfile().audited()},
@@ -50,7 +50,7 @@ func (s *Server) addSecrets() {
 			return nil, s.setSecrets(ctx, map[string]secrets.Value{in.Name: secrets.NewValue(in.Body.Value)})
 		})
 	handle(s, route{method: http.MethodPost, path: profilePath + "/secrets", summary: "Import a .env file: all of its secrets or none",
-		rule: allow("secret.import", tokens.Owner).inProfile().audited()}, s.importSecrets)
+		maxBody: dotenv.MaxBytes, rule: allow("secret.import", tokens.Owner).inProfile().audited()}, s.importSecrets)
 	handle(s, route{method: http.MethodDelete, path: profilePath + "/secrets/{name}", summary: "Delete a secret",
 		rule: allow("secret.delete", tokens.Owner).inProfile().audited()},
 		func(ctx context.Context, in *profileSecret) (*none, error) {
@@ -59,9 +59,8 @@ func (s *Server) addSecrets() {
 		})
 
 	handle(s, route{method: http.MethodGet, path: "/api/v1/secrets", summary: "List the names of the shared secrets", rule: allow("shared_secret.list", tokens.Viewer)},
-		func(context.Context, *none) (*answer[page[secrets.Listing]], error) {
-			entries := vault.ListShared()
-			return reply(pageOf(entries, len(entries), nil), nil)
+		func(_ context.Context, in *param.Paging) (*answer[page[secrets.Listing]], error) {
+			return reply(pageOfSecrets(vault.ListShared(), *in), nil)
 		})
 	handle(s, route{method: http.MethodPut, path: "/api/v1/secrets/{name}", summary: "Set or rotate a shared secret, which profiles read only by a grant",
 		rule: allow("shared_secret.set").audited()},
@@ -74,6 +73,11 @@ func (s *Server) addSecrets() {
 			defer s.reconcileGrantees(ctx, in.Name)
 			return nil, vault.DeleteShared(ctx, in.Name)
 		})
+}
+
+func pageOfSecrets(all []secrets.Listing, query param.Paging) page[secrets.Listing] {
+	rest := slices.DeleteFunc(all, func(l secrets.Listing) bool { return l.Name <= query.From() })
+	return pageOf(rest, query.Limit, func(l secrets.Listing) string { return l.Name })
 }
 
 func (s *Server) setSecrets(ctx context.Context, values map[string]secrets.Value) error {
@@ -114,9 +118,6 @@ type imported struct {
 }
 
 func (s *Server) importSecrets(ctx context.Context, in *importInput) (*answer[imported], error) {
-	if len(in.RawBody) > dotenv.MaxBytes {
-		return nil, tooLarge(dotenv.MaxBytes)
-	}
 	entries, warnings, err := dotenv.Parse(in.RawBody)
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "invalid_env_file", "%v", err)

@@ -3,6 +3,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -49,7 +50,7 @@ type Options struct {
 type Server struct {
 	options  Options
 	root     context.Context // unscoped
-	mux      *chi.Mux
+	mux      http.Handler    // not a router, so that no route can be added past the guard
 	guarded  chi.Router
 	huma     huma.API
 	rules    map[string]rule // by "METHOD pattern"
@@ -60,10 +61,11 @@ type Server struct {
 
 // New makes the handler. The context must have no scope.
 func New(ctx context.Context, options Options) *Server {
-	s := &Server{options: options, root: ctx, mux: chi.NewRouter(), rules: map[string]rule{}}
-	s.guarded = s.mux.With(s.guard)
-	s.mux.NotFound(s.unrouted(fault.New(fault.NotFound, "route_not_found", "there is no such route; /openapi.json lists them")))
-	s.mux.MethodNotAllowed(s.unrouted(fault.New(http.StatusMethodNotAllowed, "method_not_allowed", "this route does not take that method; /openapi.json lists what it takes")))
+	mux := chi.NewRouter()
+	s := &Server{options: options, root: ctx, mux: mux, rules: map[string]rule{}}
+	s.guarded = mux.With(s.guard)
+	mux.NotFound(s.unrouted(fault.New(fault.NotFound, "route_not_found", "there is no such route; /openapi.json lists them")))
+	mux.MethodNotAllowed(s.unrouted(fault.New(http.StatusMethodNotAllowed, "method_not_allowed", "this route does not take that method; /openapi.json lists what it takes")))
 	s.huma = humachi.New(s.guarded, huma.Config{
 		OpenAPI: newDocument(options.Version), Formats: huma.DefaultFormats, DefaultFormat: "application/json",
 		Transformers: []huma.Transformer{asProblem},
@@ -82,6 +84,10 @@ func New(ctx context.Context, options Options) *Server {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+	if r.Method == http.MethodHead { // as uptime monitors ask; net/http still leaves the body out
+		r = r.Clone(r.Context())
+		r.Method = http.MethodGet
+	}
 	s.mux.ServeHTTP(w, r)
 }
 
@@ -100,7 +106,7 @@ func (s *Server) declare(r route) huma.Operation {
 	s.rules[r.method+" "+r.path] = r.rule
 	op := huma.Operation{
 		OperationID: r.action, Method: r.method, Path: r.path, Summary: r.summary, Description: r.describe(),
-		DefaultStatus: r.status, MaxBodyBytes: max(maxBodyBytes, r.maxBody) + 1, BodyReadTimeout: bodyReadTimeout,
+		DefaultStatus: r.status, MaxBodyBytes: cmp.Or(r.maxBody, maxBodyBytes), BodyReadTimeout: bodyReadTimeout,
 	}
 	if !r.public {
 		op.Security = []map[string][]string{{"token": {}}}

@@ -148,6 +148,11 @@ func (a *App) startParts(ctx context.Context) (err error) {
 	if a.offline {
 		return nil
 	}
+	for _, info := range a.registry.List() {
+		if info.Broken != "" {
+			a.log.ErrorContext(ctx, "a profile is set aside until its settings are fixed", "profile", info.Name, "reason", info.Broken)
+		}
+	}
 	if err := spawn.Go(a.ctx, "app.purge", a.purge); err != nil {
 		return err
 	}

@@ -49,20 +49,26 @@ func (a *App) findKey(variable, file string) (value secrets.Value, source string
 	return value, source, nil
 }
 
-// masterKey returns the key that the database was set up with, or a new one for a new database.
+// findMasterKey is findKey for the master key. With PostgreSQL a key in the data folder does not
+// count, since that folder may be thrown away while the database lives on.
+func (a *App) findMasterKey() (key secrets.Value, source string, err error) {
+	if a.config.Database.Reveal() != "" && a.config.Getenv(masterKeyVariable)+a.config.Getenv(masterKeyVariable+"_FILE") == "" {
+		return key, "", fmt.Errorf("with --database the master key must be given in %s or %[1]s_FILE; `openssl rand -base64 32` makes one, and a copy must be kept safe", masterKeyVariable)
+	}
+	return a.findKey(masterKeyVariable, masterKeyFile)
+}
+
+// settleMasterKey checks a key that was found against the database, or makes one for a new database.
 // It writes nothing until the key is known to be right.
-func (a *App) masterKey(ctx context.Context) (secrets.Value, error) {
-	key, source, err := a.findKey(masterKeyVariable, masterKeyFile)
-	switch {
-	case err != nil:
-		return key, err
-	case source != "":
-		if err = secrets.Verify(ctx, a.db, key); errors.Is(err, secrets.ErrWrongMasterKey) {
+func (a *App) settleMasterKey(ctx context.Context, key secrets.Value, source string) (secrets.Value, error) {
+	if source != "" {
+		err := secrets.Verify(ctx, a.db, key)
+		if errors.Is(err, secrets.ErrWrongMasterKey) {
 			err = fmt.Errorf("%w than the one in %s. Nothing was changed; give the original key in %s or %[3]s_FILE", err, source, masterKeyVariable)
+		} else if err != nil {
+			err = fmt.Errorf("cannot use the key in %s: %w", source, err)
 		}
 		return key, err
-	case a.config.Database.Reveal() != "":
-		return key, fmt.Errorf("with --database the master key must be given in %s or %[1]s_FILE; `openssl rand -base64 32` makes one, and a copy must be kept safe", masterKeyVariable)
 	}
 	key = secrets.NewMasterKey()
 	if err := secrets.Verify(ctx, a.db, key); errors.Is(err, secrets.ErrWrongMasterKey) {

@@ -87,14 +87,17 @@ func (a *App) openStorage(ctx context.Context) (adminToken secrets.Value, err er
 	if database == "" && a.folder.has(postgresFile) {
 		return adminToken, fmt.Errorf("the data in %s is kept in PostgreSQL; set BULKHEAD_DATABASE, or delete %s to start afresh on SQLite", a.folder.dir, a.folder.path(postgresFile))
 	}
+	masterKey, keySource, err := a.findMasterKey()
+	if err != nil {
+		return adminToken, err
+	}
 	a.scrubber.Add(a.config.Database)
 	a.db, err = store.Open(ctx, store.Options{Path: a.folder.path(databaseFile), URL: database, LeaseTTL: a.config.LeaseTTL, Metrics: a.metrics, Log: a.log})
 	if err != nil {
 		return adminToken, err
 	}
 	a.stops = append(a.stops, a.db.Close)
-	masterKey, err := a.masterKey(ctx)
-	if err != nil {
+	if masterKey, err = a.settleMasterKey(ctx, masterKey, keySource); err != nil {
 		return adminToken, err
 	}
 	if err := a.db.Migrate(ctx); err != nil {

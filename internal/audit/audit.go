@@ -103,8 +103,24 @@ func (l *Log) RecordApplied(ctx context.Context, actor string, results []profile
 	}
 }
 
-// Finish stores the outcome of a recorded entry, and what has since been learnt of its subject.
+// announce puts an entry in the server's log, under its profile even where ctx has no scope.
+func (l *Log) announce(ctx context.Context, level slog.Level, message string, e *Entry) {
+	attrs := []slog.Attr{slog.String("actor", e.Actor), slog.String("action", e.Action), slog.String("outcome", string(e.Outcome))}
+	if e.Target != "" {
+		attrs = append(attrs, slog.String("target", l.field(e.Target)))
+	}
+	if e.Code != "" {
+		attrs = append(attrs, slog.String("code", e.Code))
+	}
+	if e.ProfileID != "" && profiles.NameIn(ctx) == "" {
+		attrs = append(attrs, slog.String("profile", e.Profile))
+	}
+	l.log.LogAttrs(ctx, level, message, attrs...)
+}
+
+// Finish logs and stores the outcome of a recorded entry, and what has since been learnt of its subject.
 func (l *Log) Finish(ctx context.Context, e *Entry) {
+	l.announce(ctx, slog.LevelInfo, "a change was asked for", e)
 	err := l.db.WriteAll(ctx, func(tx *store.Tx) error {
 		_, err := tx.Exec(`UPDATE audit SET profile_id = $2, profile = $3, target = $4, outcome = $5, code = $6 WHERE id = $1`,
 			e.ID, e.ProfileID, l.field(e.Profile), l.field(e.Target), string(e.Outcome), e.Code)
@@ -121,8 +137,8 @@ func (l *Log) Refuse(ctx context.Context, source string, e Entry) {
 	if !l.allow(source) {
 		return
 	}
-	l.log.WarnContext(ctx, "refused", "actor", e.Actor, "action", e.Action, "code", e.Code)
 	e.Outcome = Refused
+	l.announce(ctx, slog.LevelWarn, "refused", &e)
 	if err := l.Record(ctx, &e); err != nil {
 		l.log.ErrorContext(ctx, "cannot record a refusal in the audit log", "action", e.Action, "error", err)
 	}

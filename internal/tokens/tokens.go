@@ -70,7 +70,7 @@ func hash(value secrets.Value) [sha256.Size]byte { return sha256.Sum256([]byte(v
 func (s *Store) Issue(ctx context.Context, token *Token) (secrets.Value, error) {
 	value := secrets.NewValue(ids.Token())
 	sum := hash(value)
-	token.ID, token.CreatedAt = ids.New(), time.Now().UTC().Truncate(time.Microsecond)
+	token.ID, token.Name, token.CreatedAt = ids.New(), store.CleanText(token.Name), time.Now().UTC().Truncate(time.Microsecond)
 	return value, s.db.WriteAll(ctx, func(tx *store.Tx) error {
 		_, err := tx.Exec(`INSERT INTO tokens (id, name, role, profile_id, hash, created_at) VALUES ($1, $2, $3, NULLIF($4, ''), $5, $6)`,
 			token.ID, token.Name, string(token.Role), token.ProfileID, sum[:], token.CreatedAt)
