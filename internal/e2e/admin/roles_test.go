@@ -1,0 +1,224 @@
+package admin_test
+
+import (
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"bulkhead/internal/e2e"
+)
+
+// access is who may use a route besides admin, with a sound body and the status that they get for it.
+type access struct {
+	roles  string
+	status int
+	body   string
+}
+
+const anyone = "anyone"
+
+func roleTable() map[string]access {
+	const p = "/api/v1/profiles/{p}"
+	const value, text = `{"value": "another-value"}`, `{"text": "hello"}`
+	return map[string]access{
+		"GET /":                      {anyone, 200, ""},
+		"GET /healthz":               {anyone, 200, ""},
+		"GET /readyz":                {anyone, 200, ""},
+		"GET /openapi.json":          {anyone, 200, ""},
+		"POST /hooks/{p}/{platform}": {anyone, 404, "{}"}, // the profile has no webhook
+
+		"GET /metrics":                  {"viewer metrics", 200, ""},
+		"GET /api/v1/server":            {"viewer owner chat", 200, ""},
+		"GET /api/v1/audit":             {"", 200, ""},
+		"POST /api/v1/apply":            {"", 200, "name: applied\n" + echo},
+		"GET /api/v1/tokens":            {"", 200, ""},
+		"POST /api/v1/tokens":           {"", 201, `{"name": "n", "role": "admin"}`},
+		"DELETE /api/v1/tokens/{id}":    {"", 204, ""},
+		"GET /api/v1/secrets":           {"viewer", 200, ""},
+		"PUT /api/v1/secrets/{name}":    {"", 204, value},
+		"DELETE /api/v1/secrets/{name}": {"", 204, ""},
+		"GET /api/v1/profiles":          {"viewer owner", 200, ""},
+
+		"GET " + p:                             {"viewer owner", 200, ""},
+		"PUT " + p:                             {"", 200, echo + "soul: changed"},
+		"DELETE " + p:                          {"", 204, ""},
+		"GET " + p + "/status":                 {"viewer owner", 200, ""},
+		"GET " + p + "/effective":              {"viewer", 200, ""},
+		"POST " + p + "/pause":                 {"", 200, ""},
+		"POST " + p + "/resume":                {"", 200, ""},
+		"POST " + p + "/check":                 {"owner", 200, ""},
+		"GET " + p + "/audit":                  {"owner", 200, ""},
+		"GET " + p + "/secrets":                {"viewer owner", 200, ""},
+		"POST " + p + "/secrets":               {"owner", 200, "KEY=another-value"},
+		"PUT " + p + "/secrets/{name}":         {"owner", 204, value},
+		"DELETE " + p + "/secrets/{name}":      {"owner", 204, ""},
+		"POST " + p + "/notices":               {"owner", 409, text}, // the profile has no home chat
+		"GET " + p + "/deliveries":             {"viewer owner", 200, ""},
+		"GET " + p + "/transcripts/{id}":       {"owner", 200, ""},
+		"DELETE " + p + "/transcripts/{id}":    {"owner", 204, ""},
+		"GET " + p + "/sessions":               {"owner chat", 200, ""},
+		"DELETE " + p + "/sessions/{s}":        {"owner chat", 204, ""},
+		"GET " + p + "/sessions/{s}/messages":  {"owner chat", 200, ""},
+		"POST " + p + "/sessions/{s}/messages": {"owner chat", 202, text},
+		"POST " + p + "/sessions/{s}/stop":     {"owner chat", 200, ""},
+		"GET " + p + "/ws":                     {"owner chat", 400, ""}, // the request asks for no upgrade
+	}
+}
+
+func (a access) admits(role string) bool {
+	return role == "admin" || a.roles == anyone || slices.Contains(strings.Fields(a.roles), role)
+}
+
+// stage is a profile with one of each thing that a route can name, and a client of each role.
+type stage struct {
+	profile, token, transcript string
+	clients                    map[string]*e2e.Client
+}
+
+func setStage(s *e2e.Server, profile string) stage {
+	s.PutProfile(profile, echo)
+	s.Do("POST", at(profile, "resume"), nil).Want(200)
+	s.SetSecret(profile, "KEY", "the-first-value")
+	s.Do("PUT", "/api/v1/secrets/KEY", secret("the-first-value")).Want(204)
+	st := stage{profile: profile, clients: map[string]*e2e.Client{"admin": s.Client}}
+	for role, bound := range map[string]string{"viewer": "", "metrics": "", "owner": profile, "chat": profile} {
+		st.clients[role], st.token = s.Issue(role, bound)
+	}
+	s.Ask(profile, "talk", "hello")
+	st.clients["chat"].Ask(profile, "talk", "hello")
+	st.transcript = e2e.Items[struct{ ID string }](st.clients["chat"].Do("GET", at(profile, "sessions"), nil))[0].ID
+	return st
+}
+
+func (st stage) request(route string) (method, path string) {
+	method, path, _ = strings.Cut(route, " ")
+	return method, strings.NewReplacer("{p}", st.profile, "{s}", "talk", "{name}", "KEY", "{platform}", "telegram",
+		"tokens/{id}", "tokens/"+st.token, "transcripts/{id}", "transcripts/"+st.transcript).Replace(path)
+}
+
+func (st stage) call(client *e2e.Client, route string) e2e.Response {
+	method, path := st.request(route)
+	return client.Do(method, path, roleTable()[route].body)
+}
+
+// send makes a request with exactly these headers.
+func send(t *testing.T, method, address string, header http.Header) *http.Response {
+	t.Helper()
+	request, err := http.NewRequest(method, address, nil)
+	must(t, err)
+	request.Header = header
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	must(t, err)
+	must(t, response.Body.Close())
+	return response
+}
+
+func TestRoleTableHasExactlyTheDocumentedRoutes(t *testing.T) {
+	t.Parallel()
+	table := roleTable()
+	document := e2e.Decode[struct {
+		Paths map[string]map[string]struct{ Security []any }
+	}](e2e.New(t, "").Start().Do("GET", "/openapi.json", nil).Want(200))
+	for path, operations := range document.Paths {
+		for method, operation := range operations {
+			route := strings.ToUpper(method) + " " + path
+			if access, listed := table[route]; !listed {
+				t.Errorf("the role table lacks %s", route)
+			} else {
+				equal(t, route+" is documented as open", len(operation.Security) == 0, access.roles == anyone)
+			}
+			delete(table, route)
+		}
+	}
+	for route := range table {
+		t.Errorf("the OpenAPI document lacks %s", route)
+	}
+}
+
+func TestAdmittedRolesCanUseEachRoute(t *testing.T) {
+	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+		st, table := setStage(s.Start(), "acme"), roleTable()
+		for _, route := range slices.Sorted(maps.Keys(table)) {
+			access := table[route]
+			if access.roles == anyone {
+				equal(t, route+" with no token", st.call(s.As(""), route).Status, access.status)
+			}
+			for _, role := range []string{"admin", "viewer", "metrics", "owner", "chat"} {
+				if !access.admits(role) {
+					continue
+				}
+				equal(t, route+" as "+role, st.call(st.clients[role], route).Status, access.status)
+				if strings.HasPrefix(route, "DELETE") || strings.HasSuffix(route, "/pause") {
+					st = setStage(s, "acme")
+				}
+			}
+		}
+	})
+}
+
+func TestEveryoneElseIsRefusedAndChangesNothing(t *testing.T) {
+	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+		st := setStage(s.Start(), "acme")
+		target, err := url.Parse(s.URL)
+		must(t, err)
+		proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(target))
+		defer proxy.Close()
+		before := rows(t, s, "audit")
+		for route, access := range roleTable() {
+			if access.roles == anyone {
+				continue
+			}
+			st.call(s.As(""), route).WantProblem(401, "unauthenticated")
+			st.call(s.As(e2e.AdminToken+"x"), route).WantProblem(401, "unauthenticated")
+			method, path := st.request(route)
+			empty := send(t, method, s.URL+path, http.Header{"Authorization": {"Bearer "}})
+			equal(t, route+" with an empty token", empty.StatusCode, 401)
+			equal(t, route+" asks for", empty.Header.Get("WWW-Authenticate"), "Bearer")
+			equal(t, route+" through a local proxy", send(t, method, proxy.URL+path, http.Header{}).StatusCode, 401)
+			for role, client := range st.clients {
+				if !access.admits(role) {
+					answer := st.call(client, route)
+					equal(t, route+" as "+role, answer.Status, 403)
+					answer.WantProblem(403, "forbidden")
+				}
+			}
+		}
+		s.As("").Do("GET", "/api/v1/profiles?token="+e2e.AdminToken+"&access_token="+e2e.AdminToken, nil).Want(401)
+		equal(t, "the rows are as before", rows(t, s, "audit") == before, true)
+	})
+}
+
+func TestAnotherProfileLooksLikeAMissingOne(t *testing.T) {
+	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+		own, other := setStage(s.Start(), "acme"), setStage(s, "rival")
+		missing := other
+		missing.profile = "ghost"
+		before := rows(t, s, "audit")
+		for _, role := range []string{"owner", "chat"} {
+			client := own.clients[role]
+			for route, access := range roleTable() {
+				if !strings.Contains(route, "{p}") {
+					continue
+				}
+				got, want := other.call(client, route), missing.call(client, route)
+				equal(t, route+" as "+role, strings.ReplaceAll(got.Body, "rival", "ghost"), want.Body)
+				if got.Want(404); access.roles != anyone {
+					got.WantProblem(404, "profile_not_found")
+				}
+			}
+		}
+		owner := own.clients["owner"]
+		for _, method := range []string{"GET", "DELETE"} {
+			got := owner.Do(method, at("acme", "transcripts", other.transcript), nil).Want(404)
+			equal(t, method+" of another's transcript", got.Body, owner.Do(method, at("acme", "transcripts", "nonesuch"), nil).Body)
+		}
+		lacks(t, "an owner's list", owner.Do("GET", "/api/v1/profiles", nil).Want(200, "acme").Body, "rival", "echo")
+		lacks(t, "an owner's view", owner.Do("GET", at("acme"), nil).Want(200, `"ready"`).Body, "echo")
+		equal(t, "the rows are as before", rows(t, s, "audit") == before, true)
+	})
+}
