@@ -7,7 +7,7 @@
 name: base
 template: true
 timezone: Europe/Berlin
-model: {provider: anthropic, name: claude-sonnet-4-5}
+model: {provider: anthropic, name: claude-sonnet-4-6}
 ---
 name: household
 extends: base

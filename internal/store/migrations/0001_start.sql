@@ -158,6 +158,7 @@ CREATE TABLE home_chats (
     platform   TEXT NOT NULL,
     chat       TEXT NOT NULL,
     thread     TEXT NOT NULL,
+    set_by     TEXT NOT NULL DEFAULT '', -- the chat is home only while this user is an owner
     PRIMARY KEY (profile_id, platform)
 );
 
