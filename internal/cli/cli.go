@@ -131,6 +131,9 @@ func needVerb(cmd *cobra.Command, args []string) error {
 			names = append(names, verb.Name())
 		}
 	}
+	if len(args) == 0 && !cmd.HasParent() {
+		return usagef("a verb is needed; `bulkhead init` sets up a first profile, and `bulkhead serve` runs the server")
+	}
 	if len(args) == 0 {
 		return usagef("a verb is needed: %s", strings.Join(names, ", "))
 	}

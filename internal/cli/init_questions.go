@@ -86,11 +86,15 @@ func (s *setup) setUpModel(ctx context.Context) error {
 // askModel asks what no flag has answered, or on a second go everything, with the last answers as defaults.
 func (s *setup) askModel(ctx context.Context, again bool) (err error) {
 	answer := s.provider
-	if answer == "" || again {
-		s.note("\nModel providers:")
+	if again {
+		s.note("\nEnter keeps the answer in brackets.")
+	} else if answer == "" {
+		s.note("\nModel providers, by number or name:")
 		for i, name := range providerNames() {
 			s.note("  %d. %s%s", i+1, name, map[string]string{"openai-compatible": " (any server with OpenAI's API)", "echo": " (offline; repeats what you write)"}[name])
 		}
+	}
+	if answer == "" || again {
 		if answer, err = s.question(ctx, "Provider", s.provider, providerFault); err != nil {
 			return err
 		}
