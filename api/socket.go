@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -117,6 +118,10 @@ func (c *socket) serve(ctx context.Context, caller *call) {
 	c.out.pingEvery(pingInterval)
 	for alive("") == nil {
 		kind, data, err := conn.ReadMessage()
+		if errors.Is(err, websocket.ErrReadLimit) && conn.SetReadDeadline(time.Now().Add(closeTimeout)) == nil {
+			// Hanging up on unread data resets the connection, and the client may never see the close code.
+			_, _ = io.Copy(io.Discard, conn.NetConn())
+		}
 		if err != nil || c.out.isClosed() {
 			return
 		}
@@ -155,14 +160,25 @@ func (c *socket) obey(ctx context.Context, cmd command) error {
 	case "unsubscribe":
 		c.unsubscribe(session)
 	default:
-		c.unsubscribe(session)
-		var sub *subscription
-		if sub, err = c.subscribe(ctx, session, replaying, max(0, cmd.After)); err == nil {
-			sub.catchUp(ctx)
-			c.out.send(frame{Type: "subscribed", Session: session.Name})
-		}
+		err = c.replay(ctx, session, cmd.After)
 	}
 	return err
+}
+
+func (c *socket) replay(ctx context.Context, session sessions.Ref, after int64) error {
+	// A client can be ahead of a session that was deleted and begun again, and must still get what comes next.
+	last, err := sessions.LastSeq(c.server.options.DB.Read(ctx), session.ID)
+	if err != nil {
+		return err
+	}
+	c.unsubscribe(session)
+	sub, err := c.subscribe(ctx, session, replaying, min(max(0, after), last))
+	if err != nil {
+		return err
+	}
+	sub.catchUp(ctx)
+	c.out.send(frame{Type: "subscribed", Session: session.Name})
+	return nil
 }
 
 func (c *socket) send(ctx context.Context, cmd command) error {

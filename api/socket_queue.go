@@ -9,12 +9,14 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"bulkhead/gateway"
 	"bulkhead/internal/spawn"
 )
 
 const (
 	// The longest message comes back three times at once: as its event, as deltas and as the reply.
-	maxQueuedBytes = 4 << 20
+	maxQueuedBytes = 4 * gateway.MaxTextBytes
+	frameOverhead  = 64
 	replayBytes    = maxQueuedBytes / 16 // a replay fills no more, and leaves the rest to live sessions
 	writeTimeout   = 30 * time.Second
 	closeTimeout   = time.Second
@@ -29,12 +31,27 @@ type outQueue struct {
 
 	mu       sync.Mutex
 	progress sync.Cond // of the writer
-	frames   [][]byte
+	frames   []queuedFrame
 	bytes    int
 	writing  bool
 	closed   bool
 	closing  sync.WaitGroup // an abort's close frame
 	stopPing func()
+}
+
+type queuedFrame struct {
+	data   []byte
+	weight int
+}
+
+// weight is what a frame counts for in the queue. It leaves out JSON's escapes and has a cap, so that
+// neither a message's characters nor one huge answer can drop a client that is reading.
+func (f frame) weight() int {
+	size := frameOverhead + len(f.Session) + len(f.ID) + len(f.CallID) + len(f.Tool) + len(f.Text)
+	for _, call := range f.Calls {
+		size += frameOverhead + len(call.ID) + len(call.Name) + len(call.Arguments)
+	}
+	return min(size, gateway.MaxTextBytes)
 }
 
 func newOutQueue(ctx context.Context, conn *websocket.Conn, dropped func()) *outQueue {
@@ -57,8 +74,8 @@ func (q *outQueue) send(f frame) {
 		q.dropped()
 		q.abortLocked(websocket.CloseTryAgainLater, "too slow; reconnect and subscribe")
 	default:
-		data := bytes.TrimSpace(encoded.Bytes())
-		q.frames, q.bytes = append(q.frames, data), q.bytes+len(data)
+		next := queuedFrame{data: bytes.TrimSpace(encoded.Bytes()), weight: f.weight()}
+		q.frames, q.bytes = append(q.frames, next), q.bytes+next.weight
 		q.writing = q.writing || spawn.Go(q.ctx, "api.socket_writer", q.write) == nil
 	}
 }
@@ -67,15 +84,15 @@ func (q *outQueue) write(context.Context) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.frames) > 0 && !q.closed {
-		data := q.frames[0]
-		q.frames[0], q.frames = nil, q.frames[1:]
+		next := q.frames[0]
+		q.frames[0], q.frames = queuedFrame{}, q.frames[1:]
 		q.mu.Unlock()
 		err := q.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
 		if err == nil {
-			err = q.conn.WriteMessage(websocket.TextMessage, data)
+			err = q.conn.WriteMessage(websocket.TextMessage, next.data)
 		}
 		q.mu.Lock()
-		q.bytes -= len(data)
+		q.bytes -= next.weight
 		if err != nil {
 			q.abortLocked(websocket.CloseTryAgainLater, "a write failed; reconnect and subscribe")
 		}

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"bulkhead/internal/egress"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/sessions"
+	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
 	"bulkhead/internal/tools"
 	"bulkhead/profiles"
@@ -91,8 +93,7 @@ func (t *turn) prepare(ctx context.Context, session string, messageSeq int64) (e
 	if t.scrubber, err = t.Secrets.Scrubber(ctx); err != nil {
 		return err
 	}
-	// A quarter of the window is left for the system prompt, the answer and the estimate's error.
-	if t.history, err = loadHistory(t.DB.Read(ctx), session, messageSeq, t.settings.Model.ContextWindow*3/4); err != nil {
+	if t.history, err = loadHistory(t.DB.Read(ctx), session, messageSeq, budgetIn(t.settings.Model.ContextWindow)); err != nil {
 		return err
 	}
 	return t.buildPrompt(ctx)
@@ -112,11 +113,38 @@ func asReply(answer sessions.Event, truncated bool) (sessions.Event, error) {
 }
 
 func (t *turn) save(ctx context.Context, event sessions.Event) error {
-	err := t.DB.WriteHeld(ctx, func(tx *store.Tx) error { return sessions.Append(tx, t.history.session, &event) })
+	h := t.history
+	err := t.persist(ctx, func(tx *store.Tx, again bool) error {
+		if again {
+			if err := sessions.Lock(tx, h.session); err != nil {
+				return err
+			}
+			// Only the running turn adds to its session, so a newer event is this one.
+			if last, err := sessions.LastSeq(tx, h.session); err != nil || last > h.events[len(h.events)-1].Seq {
+				return err
+			}
+		}
+		return sessions.Append(tx, h.session, &event)
+	})
 	if err != nil {
 		return err
 	}
-	t.history.events = append(t.history.events, event)
+	h.events = append(h.events, event)
 	t.listener.Event(event)
 	return nil
+}
+
+// persist waits out a database outage, since starting over would pay the model again or lose a
+// tool's result. A write that seemed to fail may have happened, so write is told when it is repeated.
+func (t *turn) persist(ctx context.Context, write func(tx *store.Tx, again bool) error) error {
+	for attempt := 0; ; attempt++ {
+		err := t.DB.WriteHeld(ctx, func(tx *store.Tx) error { return write(tx, attempt > 0) })
+		if !store.Failed(err) || ctx.Err() != nil {
+			return err
+		}
+		t.Log.ErrorContext(ctx, "cannot save a step of a turn; trying again", "session", t.history.session, "error", err)
+		if !spawn.Sleep(ctx, time.Second/4<<min(attempt, 4)) {
+			return err
+		}
+	}
 }

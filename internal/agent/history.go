@@ -9,7 +9,10 @@ import (
 	"bulkhead/internal/tools"
 )
 
-const outcomeUnknown = "This call was interrupted, and its outcome is unknown: it may or may not have taken effect. Check before you repeat it."
+const (
+	outcomeUnknown = "This call was interrupted, and its outcome is unknown: it may or may not have taken effect. Check before you repeat it."
+	tooLong        = "(This message is left out, because it was too long for you.)"
+)
 
 // history is the part of a session that the model sees.
 type history struct {
@@ -20,21 +23,42 @@ type history struct {
 	storedAs   int64 // after, as the session has it
 }
 
+// budgetIn leaves a quarter of a window for the system prompt, the answer and the estimate's error.
+func budgetIn(window int) int { return window * 3 / 4 }
+
 // loadHistory reads no more than fits the budget, so a turn costs the same however long its session is.
 func loadHistory(tx *store.Tx, session string, messageSeq int64, budget int) (*history, error) {
-	used := 0
-	events, after, err := sessions.Context(tx, session, func(event sessions.Event) bool {
-		used += tokens(event)
-		return used > budget && event.Seq <= messageSeq
-	})
+	r := &historyReader{messageSeq: messageSeq, budget: budget}
+	after, err := sessions.Context(tx, session, r.take)
 	if err != nil {
 		return nil, err
 	}
-	h := &history{session: session, events: events, messageSeq: messageSeq, after: after, storedAs: after}
-	if used > budget {
+	return r.history(session, after), nil
+}
+
+// historyReader collects a session's events from the newest back.
+type historyReader struct {
+	messageSeq   int64
+	budget, used int
+	events       []sessions.Event
+}
+
+func (r *historyReader) take(event sessions.Event) (more bool) {
+	// A message that overflowed the window by itself would push out all that came before it.
+	if n := len(r.events); event.Kind == sessions.Message && n > 0 && r.events[n-1].Code == string(llm.Overflow) {
+		event.Text = tooLong
+	}
+	r.events, r.used = append(r.events, event), r.used+tokens(event)
+	return r.used <= r.budget || event.Seq > r.messageSeq
+}
+
+func (r *historyReader) history(session string, after int64) *history {
+	slices.Reverse(r.events)
+	h := &history{session: session, events: r.events, messageSeq: r.messageSeq, after: after, storedAs: after}
+	if r.used > r.budget {
 		h.shorten()
 	}
-	return h, nil
+	return h
 }
 
 func tokens(event sessions.Event) int {
@@ -64,6 +88,25 @@ func (h *history) shorten() bool {
 		dropped += tokens(event)
 	}
 	return false
+}
+
+// shortenFor is shorten for a provider that has refused the history. If it named its window, the
+// history is cut to that at once, which saves a refused request for each halving.
+func (h *history) shortenFor(window int) bool {
+	shorter := h.shorten()
+	for window > 0 && h.size() > budgetIn(window) {
+		if !h.shorten() {
+			break
+		}
+	}
+	return shorter
+}
+
+func (h *history) size() (count int) {
+	for _, event := range h.events {
+		count += tokens(event)
+	}
+	return count
 }
 
 func (h *history) conversation() tools.Conversation {

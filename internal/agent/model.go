@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func (t *turn) ask(ctx context.Context) (answer sessions.Event, truncated bool, 
 		if !fromProvider || ctx.Err() != nil {
 			return answer, false, err
 		}
-		if refusal.Kind != llm.Overflow || !t.history.shorten() {
+		if refusal.Kind != llm.Overflow || !t.history.shortenFor(refusal.Window) {
 			return answer, false, failure(refusal, t.scope.Name(), t.settings.Model, t.scrubber)
 		}
 		if err := t.buildPrompt(ctx); err != nil {
@@ -46,22 +47,18 @@ func (t *turn) keepShortening(ctx context.Context) error {
 		return nil
 	}
 	h.storedAs = h.after
-	return t.DB.WriteHeld(ctx, func(tx *store.Tx) error { return sessions.StartContext(tx, h.session, h.after) })
+	return t.persist(ctx, func(tx *store.Tx, _ bool) error { return sessions.StartContext(tx, h.session, h.after) })
 }
 
 func (t *turn) asStep(response llm.Response) sessions.Event {
-	altered := false
-	scrub := func(text string) string {
-		clean := t.scrubber.Scrub(text)
-		altered = altered || clean != text
-		return clean
-	}
+	scrub := t.scrubber.Scrub
 	step := sessions.Event{Kind: sessions.Step, Text: scrub(response.Text), Detail: sessions.Detail{Usage: response.Usage}}
 	for _, call := range response.Calls {
-		step.Calls = append(step.Calls, llm.Call{ID: scrub(call.ID), Name: scrub(call.Name), Arguments: scrub(call.Arguments)})
+		step.Calls = append(step.Calls, llm.Call{ID: scrub(call.ID), Name: scrub(call.Name), Arguments: scrubJSON(call.Arguments, scrub)})
 	}
 	// Reasoning is signed, so it cannot be scrubbed, only dropped.
-	if scrub(string(response.Opaque)) != "" && !altered {
+	reasoning := string(response.Opaque)
+	if reasoning != "" && scrubJSON(reasoning, scrub) == reasoning && step.Text == response.Text && slices.Equal(step.Calls, response.Calls) {
 		step.Opaque, step.Prompt = response.Opaque, t.prompt.id
 	}
 	return step
@@ -111,29 +108,4 @@ func (a *Agent) Probe(ctx context.Context, model profiles.Model) error {
 		return failure(refusal, profiles.NameIn(ctx), model, scrubber)
 	}
 	return err
-}
-
-// scrubbedStream passes deltas on, holding back any that a secret might begin in.
-type scrubbedStream struct {
-	scrubber *secrets.Scrubber
-	listener Listener
-	held     string
-}
-
-func (s *scrubbedStream) write(text string) {
-	var safe string
-	if safe, s.held = s.scrubber.Split(s.held + text); safe != "" {
-		s.listener.Delta(store.CleanText(safe))
-	}
-}
-
-func (s *scrubbedStream) flush() {
-	if s.held != "" {
-		s.listener.Delta(store.CleanText(s.scrubber.Scrub(s.held)))
-	}
-}
-
-func (s *scrubbedStream) restart() {
-	s.held = ""
-	s.listener.Restart()
 }

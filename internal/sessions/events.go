@@ -2,7 +2,6 @@ package sessions
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"bulkhead/internal/llm"
@@ -86,26 +85,21 @@ func After(tx *store.Tx, session string, seq int64, limit int) (events []Event, 
 	return events, more, err
 }
 
-// Context returns the events that the model may see, oldest first, and the seq that they follow.
-// It reads from the newest back, and stops early when enough says so.
-func Context(tx *store.Tx, session string, enough func(Event) bool) (events []Event, after int64, err error) {
+// Context visits the events that the model may see, from the newest back, while visit asks for more.
+// It returns the seq that the oldest of them follows, whether or not that one was visited.
+func Context(tx *store.Tx, session string, visit func(Event) (more bool)) (after int64, err error) {
 	var next int64
 	if err := tx.Get(`SELECT context_after, last_seq FROM sessions WHERE profile_id = $1 AND id = $2`, store.Args{session}, &after, &next); err != nil {
-		return nil, 0, err
+		return 0, err
 	}
-	for done := false; !done && next > after; next -= contextPage {
-		err := tx.Each(selectEvents+`AND seq > $3 AND seq <= $4 ORDER BY seq DESC`, store.Args{session, max(after, next-contextPage), next}, func(row store.Row) (bool, error) {
+	for more := true; more && next > after && err == nil; next -= contextPage {
+		err = tx.Each(selectEvents+`AND seq > $3 AND seq <= $4 ORDER BY seq DESC`, store.Args{session, max(after, next-contextPage), next}, func(row store.Row) (bool, error) {
 			event, err := scanEvent(row)
-			events = append(events, event)
-			done = enough(event)
-			return !done, err
+			more = err == nil && visit(event)
+			return more, err
 		})
-		if err != nil {
-			return nil, 0, err
-		}
 	}
-	slices.Reverse(events)
-	return events, after, nil
+	return after, err
 }
 
 func scanEvent(row store.Row) (event Event, err error) {

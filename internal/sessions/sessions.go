@@ -81,6 +81,15 @@ func find(tx *store.Tx, query, id string) error {
 	return err
 }
 
+// LastSeq returns the seq of a session's newest event, or 0 if there is none or no such session.
+func LastSeq(tx *store.Tx, id string) (seq int64, err error) {
+	err = tx.Get(`SELECT last_seq FROM sessions WHERE profile_id = $1 AND id = $2`, store.Args{id}, &seq)
+	if errors.Is(err, store.ErrNoRows) {
+		return 0, nil
+	}
+	return seq, err
+}
+
 // Delete removes a locked session and its events.
 func Delete(tx *store.Tx, id string) error {
 	if _, err := tx.Exec(`DELETE FROM events WHERE profile_id = $1 AND session_id = $2`, id); err != nil {
