@@ -9,29 +9,34 @@ import (
 	"bulkhead/internal/channel"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/store"
+	"bulkhead/profiles"
 )
 
 // noticeInterval keeps a lasting trouble from flooding the home chat.
 const noticeInterval = time.Hour
 
 func setHome(tx *store.Tx, at origin) error {
-	_, err := tx.Exec(`INSERT INTO home_chats (profile_id, platform, chat, thread) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (profile_id, platform) DO UPDATE SET chat = $3, thread = $4`, at.Platform, at.Chat, at.Thread)
+	_, err := tx.Exec(`INSERT INTO home_chats (profile_id, platform, chat, thread, set_by) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (profile_id, platform) DO UPDATE SET chat = $3, thread = $4, set_by = $5`, at.Platform, at.Chat, at.Thread, at.User)
 	return err
 }
 
 // home returns the chat that /sethome or else the settings name, if any.
+// Notices are for owners, so a /sethome counts only while its sender is one.
 func (c *chatChannel) home(ctx context.Context) (home channel.Address, err error) {
 	config, configured := configOf(c.platform, c.scope.Info().Settings)
 	if !configured {
 		return home, nil
 	}
-	err = c.options.DB.Read(ctx).Get(`SELECT chat, thread FROM home_chats WHERE profile_id = $1 AND platform = $2`, store.Args{c.platform.Name()}, &home.Chat, &home.Thread)
-	if errors.Is(err, store.ErrNoRows) {
-		home.Chat, home.Thread, _ = strings.Cut(config.Audience.HomeChat, ":")
-		return home, nil
+	var setBy string
+	err = c.options.DB.Read(ctx).Get(`SELECT chat, thread, set_by FROM home_chats WHERE profile_id = $1 AND platform = $2`, store.Args{c.platform.Name()}, &home.Chat, &home.Thread, &setBy)
+	if err != nil && !errors.Is(err, store.ErrNoRows) {
+		return home, err
 	}
-	return home, err
+	if role, allowed := config.Audience.RoleOf(setBy); err != nil || !allowed || role != profiles.Owner {
+		home.Chat, home.Thread, _ = strings.Cut(config.Audience.HomeChat, ":")
+	}
+	return home, nil
 }
 
 // Notify queues a notice for the home chats of ctx's profile.

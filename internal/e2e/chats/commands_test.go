@@ -115,6 +115,22 @@ func TestNoticesGoToTheHomeChat(t *testing.T) {
 	})
 }
 
+func TestAFormerOwnersChatIsNoLongerHome(t *testing.T) {
+	each(t, func(t *testing.T, w *world) {
+		bot := w.add("a", 100, everyRole)
+		w.expect(bot, telegram.Private(owner, "/sethome"), "home chat")
+		w.PutProfile("a", w.document("owners: [2]"))
+		w.notify("a", "removed").WantProblem(http.StatusConflict, "no_home_chat")
+
+		bot.AddChat(group)
+		w.PutProfile("a", w.document("members: [1], home_chat: -100"))
+		w.notify("a", "demoted").Want(http.StatusAccepted)
+		if got := bot.AwaitText("demoted").Chat; got != group {
+			t.Errorf("the notice went to chat %d", got)
+		}
+	})
+}
+
 func TestTheCauseOfAMembersFailedTurnGoesOnlyHomeAndOnlyOnce(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		bot := w.add("a", 100, everyRole)
