@@ -61,13 +61,13 @@ func TestBrokenDocumentKeepsItsLastGoodSettings(t *testing.T) {
 		a, b := "name: a\n"+echo, "name: b\n"+on(models)+"toolsets: []\n"
 		path := tempFile(t, a+"---\n"+b)
 		s.Args = []string{"--config", path}
-		reload(t, s.Start(), path, a, b+"soul: \"unclosed", "name: never-good\nmodle: {provider: echo}")
+		reload(t, s.Start(), path, a, b+"soul: \"unclosed", "name: never-good\nmdoel: {provider: echo}")
 		check := func() {
 			t.Helper()
 			holds(t, "b's error", s.Status("b").ConfigError, "line 8")
 			equal(t, "b's tools", len(requestOf(t, s, models, "b").Tools), 0)
 			holds(t, "a's reply", s.Ask("a", "s", "hello"), "hello")
-			s.Send("never-good", "s", "", "hello").WantProblem(409, "profile_broken", "modle")
+			s.Send("never-good", "s", "", "hello").WantProblem(409, "profile_broken", "mdoel")
 		}
 		check()
 		holds(t, "the log", s.Log(), "line 8")

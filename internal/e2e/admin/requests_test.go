@@ -68,7 +68,7 @@ func TestErrorsAreProblemsThatQuoteNoSecret(t *testing.T) {
 		{"GET", "/api/v1/audit?limit=0", "", 422, "invalid_request"},
 		{"GET", "/api/v1/audit?limit=1001", "", 422, "invalid_request"},
 		{"GET", "/api/v1/audit?cursor=" + marker, "", 422, "invalid_cursor"},
-		{"POST", at("acme", "check?part=modle"), "", 422, "invalid_request"},
+		{"POST", at("acme", "check?part=mdoel"), "", 422, "invalid_request"},
 		{"POST", "/api/v1/tokens", strings.Repeat("[", 100_000), 400, "invalid_request"},
 	} {
 		lacks(t, r.method+" "+r.path, r.check(t, s), marker)
