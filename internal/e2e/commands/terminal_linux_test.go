@@ -14,7 +14,7 @@ import (
 )
 
 // onTerminal runs a verb on a pseudo-terminal, whose screen is the process's out.
-func (f folder) onTerminal(args ...string) (p *process, echoes func() bool) {
+func (f folder) onTerminal(args ...string) (_ *process, echoes func() bool) {
 	t := f.t
 	must := func(err error) {
 		t.Helper()
@@ -30,7 +30,7 @@ func (f folder) onTerminal(args ...string) (p *process, echoes func() bool) {
 	tty, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
 	must(err)
 	t.Cleanup(func() { _, _ = tty.Close(), keyboard.Close() })
-	p = &process{Cmd: e2e.Command(t.Context(), f.Env, append(args, "--data", f.Data)...), t: t, in: keyboard}
+	p := &process{Cmd: e2e.Command(t.Context(), f.Env, append(args, "--data", f.Data)...), t: t, in: keyboard}
 	p.Stdin, p.Stdout, p.Stderr, p.SysProcAttr = tty, tty, tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	go func() { _, _ = io.Copy(&p.out, keyboard) }()
 	return p.begin(), func() bool {
