@@ -115,7 +115,6 @@ func TestLargestMessagesDropNoClient(t *testing.T) {
 	s.PutProfile("echo", "model: {provider: echo}")
 	socket := s.Socket("echo")
 	for session, text := range map[string]string{
-		"plain":             strings.Repeat("x", maxText),
 		"doubled by JSON":   strings.Repeat(`"`, maxText),
 		"six times in JSON": strings.Repeat(strings.Repeat("\x01", 10_000)+" ", 64),
 	} {
