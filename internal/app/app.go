@@ -63,6 +63,7 @@ type App struct {
 	scrubber   secrets.Scrubber // for the log
 	log        *slog.Logger
 	metrics    *metrics.Metrics
+	trimmer    trimmer
 
 	ctx      context.Context // unscoped; it ends with the profiles' work, before the database does
 	db       *store.DB
@@ -72,7 +73,7 @@ type App struct {
 	gateway  *gateway.Gateway
 	api      *api.Server
 	listener net.Listener
-	failed   chan error
+	failed   chan error     // has room for the HTTP server and the database
 	stops    []func() error // run last to first
 }
 
@@ -112,16 +113,28 @@ func Reach(ctx context.Context, config Config, create bool) (url string, token s
 	return a.URL(), a.localToken, a.Stop, nil
 }
 
+// Find returns the address and an admin token that a server has left on a data folder. Unlike Reach
+// it never takes the folder, which would keep a restarting server out.
+func Find(dataDir string) (url string, token secrets.Value, found bool) {
+	server := readAddress(dataDir)
+	if server == nil {
+		return "", token, false
+	}
+	return server.URL, secrets.NewValue(server.Token), true
+}
+
 func start(ctx context.Context, config Config, folder *folder, offline bool) (*App, error) {
 	a := &App{
 		config: config, offline: offline, folder: folder, localToken: secrets.NewValue(ids.Token()),
-		metrics: metrics.New(), failed: make(chan error, 1), stops: []func() error{folder.unlock},
+		metrics: metrics.New(), failed: make(chan error, 2), stops: []func() error{folder.unlock},
 	}
 	a.scrubber.Add(a.localToken)
 	a.log = logging.New(logging.Options{Output: config.LogOutput, JSON: config.LogJSON, Level: config.LogLevel, Profile: profiles.NameIn, Scrub: a.scrubber.Scrub})
 	process := spawn.NewGroup(ctx, observer{a})
 	a.onStop(func() { process.Stop(nil) })
-	if err := a.startParts(process.Context(ctx)); err != nil {
+	ctx = process.Context(ctx)
+	a.trimmer.ctx = ctx
+	if err := a.startParts(ctx); err != nil {
 		return nil, errors.Join(err, a.Stop())
 	}
 	return a, nil
@@ -153,7 +166,7 @@ func (a *App) startParts(ctx context.Context) (err error) {
 			a.log.ErrorContext(ctx, "a profile is set aside until its settings are fixed", "profile", info.Name, "reason", info.Broken)
 		}
 	}
-	if err := spawn.Go(a.ctx, "app.purge", a.purge); err != nil {
+	if err := errors.Join(spawn.Go(a.ctx, "app.purge", a.purge), spawn.Go(a.ctx, "app.hold", a.hold)); err != nil {
 		return err
 	}
 	a.log.InfoContext(ctx, "serving", "url", "http://"+a.Address(), "database", a.db.Kind(), "profiles", len(a.registry.List()), "version", a.config.Version)
@@ -190,6 +203,12 @@ func (a *App) serveHTTP(ctx context.Context) error {
 			a.failed <- err
 		}
 	})
+}
+
+func (a *App) hold(ctx context.Context) {
+	if err := a.db.Hold(ctx); err != nil {
+		a.failed <- fmt.Errorf("stopping, because another Bulkhead server took over the database during an outage: %w", err)
+	}
 }
 
 func (a *App) purge(ctx context.Context) {
@@ -230,7 +249,11 @@ func (a *App) Stop() (err error) {
 type observer struct{ app *App }
 
 func (o observer) Started(name string) { o.app.metrics.Goroutines.WithLabelValues(name).Inc() }
-func (o observer) Ended(name string)   { o.app.metrics.Goroutines.WithLabelValues(name).Dec() }
+
+func (o observer) Ended(name string) {
+	o.app.metrics.Goroutines.WithLabelValues(name).Dec()
+	o.app.trimmer.workEnded(name)
+}
 
 func (o observer) Panicked(ctx context.Context, name string, err error) {
 	o.app.metrics.Panics.Inc()

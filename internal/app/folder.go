@@ -70,14 +70,21 @@ func lockOrFind(ctx context.Context, dir string, patience time.Duration) (*folde
 		if !errors.Is(err, errLocked) {
 			return f, nil, err
 		}
-		var found address
-		if data, err := os.ReadFile(filepath.Join(dir, addressFile)); err == nil && json.Unmarshal(data, &found) == nil {
-			return nil, &found, nil
+		if found := readAddress(dir); found != nil {
+			return nil, found, nil
 		}
 		if time.Now().After(deadline) || !spawn.Sleep(ctx, 20*time.Millisecond) {
 			return nil, nil, fmt.Errorf("the data folder %s is in use by another bulkhead command, such as an open `bulkhead chat`; end that one first", dir)
 		}
 	}
+}
+
+func readAddress(dir string) *address {
+	var found address
+	if data, err := os.ReadFile(filepath.Join(dir, addressFile)); err != nil || json.Unmarshal(data, &found) != nil {
+		return nil
+	}
+	return &found
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }

@@ -68,9 +68,17 @@ func (l *Log) field(text string) string {
 	return text[:min(len(text), maxField)]
 }
 
+// profile leaves a real profile's name alone, or a secret of the same text would hide its entries.
+func (l *Log) profile(e *Entry) string {
+	if e.ProfileID != "" {
+		return e.Profile
+	}
+	return l.field(e.Profile)
+}
+
 func (l *Log) add(tx *store.Tx, e *Entry) error {
 	return tx.Get(`INSERT INTO audit (at, actor, action, profile_id, profile, target, outcome, code) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id`,
-		store.Args{time.Now(), e.Actor, e.Action, e.ProfileID, l.field(e.Profile), l.field(e.Target), string(e.Outcome), e.Code}, &e.ID)
+		store.Args{time.Now(), e.Actor, e.Action, e.ProfileID, l.profile(e), l.field(e.Target), string(e.Outcome), e.Code}, &e.ID)
 }
 
 // Record stores entries and sets their ids. Record a change as Started before making it, and make
@@ -123,7 +131,7 @@ func (l *Log) Finish(ctx context.Context, e *Entry) {
 	l.announce(ctx, slog.LevelInfo, "a change was asked for", e)
 	err := l.db.WriteAll(ctx, func(tx *store.Tx) error {
 		_, err := tx.Exec(`UPDATE audit SET profile_id = $2, profile = $3, target = $4, outcome = $5, code = $6 WHERE id = $1`,
-			e.ID, e.ProfileID, l.field(e.Profile), l.field(e.Target), string(e.Outcome), e.Code)
+			e.ID, e.ProfileID, l.profile(e), l.field(e.Target), string(e.Outcome), e.Code)
 		return err
 	})
 	if err != nil {

@@ -3,12 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -58,16 +56,12 @@ func (c *client) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// findServer takes the address that the folder's server has left there. Unlike app.Reach it never
-// takes the folder, which would keep a restarting server out.
 func (c *client) findServer() bool {
-	var address struct{ URL, Token string }
-	data, err := os.ReadFile(filepath.Join(c.folder, "server.json"))
-	if err != nil || json.Unmarshal(data, &address) != nil || address.Token == "" {
-		return false
+	url, token, found := app.Find(c.folder)
+	if found {
+		c.url, c.token = url, token
 	}
-	c.url, c.token = address.URL, secrets.NewValue(address.Token)
-	return true
+	return found
 }
 
 func (c *client) close() error {
