@@ -142,13 +142,13 @@ func (c *socket) obey(ctx context.Context, cmd command) error {
 	case "ping":
 		c.out.send(frame{Type: "pong", eventDetail: eventDetail{ID: cmd.ID}})
 		return nil
-	case "send":
+	case "send", "reset":
 		return c.send(ctx, cmd)
 	case "approve":
 		return fault.New(fault.NotFound, "approval_not_found", "no approval is pending")
 	case "subscribe", "unsubscribe", "stop":
 	default:
-		return fault.New(fault.Malformed, "unknown_frame", "a frame's type is send, subscribe, unsubscribe, stop, approve or ping")
+		return fault.New(fault.Malformed, "unknown_frame", "a frame's type is send, reset, subscribe, unsubscribe, stop, approve or ping")
 	}
 	session, err := sessionNamed(ctx, cmd.Session)
 	if err != nil {
@@ -186,6 +186,7 @@ func (c *socket) send(ctx context.Context, cmd command) error {
 	if err != nil {
 		return err
 	}
+	submission.Reset = cmd.Type == "reset"
 	session := submission.Session
 	subscribed := c.subscriptions[session.Name] != nil
 	if !subscribed {

@@ -73,6 +73,7 @@ type Submission struct {
 	Session sessions.Ref
 	ID      string // the same id in the same session runs nothing new
 	Text    string
+	Reset   bool // instead of a text: start the conversation afresh, in its turn
 	// Stored, if set, is called once the message is durable and before its turn starts.
 	Stored func()
 }
@@ -83,7 +84,7 @@ func (g *Gateway) Submit(ctx context.Context, s Submission) (fresh bool, err err
 	if err != nil {
 		return false, err
 	}
-	if err := checkText(s.Text); err != nil {
+	if err := checkText(s.Text); err != nil && !s.Reset {
 		return false, err
 	}
 	in, err := t.newIntake(ctx)
@@ -93,7 +94,7 @@ func (g *Gateway) Submit(ctx context.Context, s Submission) (fresh bool, err err
 	if _, err := t.readySettings(ctx); err != nil {
 		return false, err
 	}
-	m := &message{externalID: s.ID, person: person.ID, body: body{Text: s.Text, Role: person.Role, Chat: person.Chat}}
+	m := &message{externalID: s.ID, person: person.ID, body: body{Text: s.Text, Reset: s.Reset, Role: person.Role, Chat: person.Chat}}
 	err = in.commit(ctx, func(tx *store.Tx) (err error) {
 		if s.Stored != nil {
 			tx.OnCommit(s.Stored)

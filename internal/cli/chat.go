@@ -11,13 +11,11 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"bulkhead/internal/ids"
 )
 
 const (
 	defaultSession = "cli"
-	chatHelp       = `/new   go on in a new session
+	chatHelp       = `/new   start a new conversation
 /stop  stop the answer in progress, as Ctrl-C does
 /help  show this list
 /quit  leave, as Ctrl-D does`
@@ -69,7 +67,7 @@ func (v *invocation) chat(ctx context.Context, profile, session string, text ...
 	if len(text) == 0 {
 		return c.loop(ctx)
 	}
-	outcome, err := c.takeTurn(ctx, text[0])
+	outcome, err := c.takeTurn(ctx, frame{Type: "send", Text: text[0]})
 	if err != nil {
 		return err
 	}
@@ -98,11 +96,15 @@ func (c *conversation) loop(ctx context.Context) error {
 			continue
 		}
 		c.reading = startReading(ctx, c.input.nextLine) // it may be /stop
-		outcome, err := c.takeTurn(ctx, line)
+		request := frame{Type: "send", Text: line}
+		if command == "/new" {
+			request = frame{Type: "reset"}
+		}
+		outcome, err := c.takeTurn(ctx, request)
 		if err != nil {
 			return err
 		}
-		if c.json {
+		if c.json && request.Type == "send" {
 			outcomes.Items = append(outcomes.Items, outcome)
 		}
 		if outcome.Failure != nil && outcome.Failure.Code == codeStopped {
@@ -119,7 +121,7 @@ func (c *conversation) loop(ctx context.Context) error {
 	return nil
 }
 
-// obey reports false for a line that is for the model.
+// obey reports false for a line that is for the server.
 func (c *conversation) obey(line string) bool {
 	switch line {
 	case "":
@@ -127,9 +129,6 @@ func (c *conversation) obey(line string) bool {
 		c.note(chatHelp)
 	case "/stop":
 		c.note("There is nothing to stop.")
-	case "/new":
-		c.session = defaultSession + "-" + ids.New()[:8]
-		c.note("Started a new conversation. To come back to it later, add --session %s.", c.session)
 	default:
 		return false
 	}

@@ -31,7 +31,7 @@ type turnOutcome struct {
 // turn is one message on its way to an outcome, over as many connections as that takes.
 type turn struct {
 	*conversation
-	id, text string
+	request  frame // a send or a reset
 	answer   answerStream
 	lastSeq  int64
 	sent     bool // so the server may have it, and may have answered unheard
@@ -42,11 +42,12 @@ type turn struct {
 }
 
 // takeTurn returns an error only if the chat cannot go on.
-func (c *conversation) takeTurn(ctx context.Context, text string) (turnOutcome, error) {
-	if len(text) > gateway.MaxTextBytes {
+func (c *conversation) takeTurn(ctx context.Context, request frame) (turnOutcome, error) {
+	if len(request.Text) > gateway.MaxTextBytes {
 		return turnOutcome{}, fmt.Errorf("the text is over the limit of %d MiB; send it in parts", gateway.MaxTextBytes>>20)
 	}
-	t := &turn{conversation: c, id: ids.New(), text: text, answer: answerStream{printer: c.printer}}
+	request.Session, request.ID = c.session, ids.New()
+	t := &turn{conversation: c, request: request, answer: answerStream{printer: c.printer}}
 	defer t.answer.end()
 	if c.socket != nil {
 		t.send()
@@ -94,7 +95,7 @@ func (t *turn) send() {
 	if t.sent {
 		t.socket.write(frame{Type: "subscribe", Session: t.session, After: t.lastSeq})
 	}
-	t.socket.write(frame{Type: "send", Session: t.session, ID: t.id, Text: t.text})
+	t.socket.write(t.request)
 	t.sent = true
 	if t.stopping {
 		t.stop()
@@ -117,7 +118,7 @@ func (t *turn) follow(f frame) *turnOutcome {
 	case "ack":
 		t.lostAt = time.Time{}
 	case "message":
-		t.running, t.live = f.ID == t.id, f.ID == t.id && t.lostAt.IsZero()
+		t.running, t.live = f.ID == t.request.ID, f.ID == t.request.ID && t.lostAt.IsZero()
 	case "delta":
 		if t.live {
 			t.answer.add(f.Text)
@@ -136,14 +137,18 @@ func (t *turn) follow(f frame) *turnOutcome {
 		if t.live = t.running && t.lostAt.IsZero(); t.running && f.Failed {
 			t.note("[%s]", brief(f.Tool+" failed: "+f.Text, 100))
 		}
-	case "reply":
-		if f.ID == t.id {
-			t.answer.settle(f.Text)
-			return &turnOutcome{Session: t.session, ID: t.id, Seq: f.Seq, Reply: f.Text}
+	case "reply", "reset":
+		if f.ID == t.request.ID {
+			if f.Type == "reset" {
+				t.note("%s", f.Text)
+			} else {
+				t.answer.settle(f.Text)
+			}
+			return &turnOutcome{Session: t.session, ID: t.request.ID, Seq: f.Seq, Reply: f.Text}
 		}
 	case "error":
-		if f.ID == t.id {
-			return &turnOutcome{Session: t.session, ID: t.id, Seq: f.Seq, Failure: f.problem()}
+		if f.ID == t.request.ID {
+			return &turnOutcome{Session: t.session, ID: t.request.ID, Seq: f.Seq, Failure: f.problem()}
 		}
 		if f.Seq == 0 && f.ID == "" { // a stop or a subscription was refused
 			t.warn("%s", f.Text)

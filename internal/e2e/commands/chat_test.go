@@ -57,6 +57,10 @@ func TestChatLoopsOverLines(t *testing.T) {
 	if r := fake.Requests(); len(r[1].Messages) != 3 || len(r[2].Messages) != 1 {
 		t.Errorf("got %d messages before /new and %d after, want 3 and 1", len(r[1].Messages), len(r[2].Messages))
 	}
+	f.ok("chat acme five")
+	if next := fake.Requests()[3].Messages; len(next) != 3 || next[0].Text != "three" {
+		t.Errorf("the next chat went on from %+v, want the conversation that /new began", next)
+	}
 	f.run(1, "", "chat", "acme", "bad").is("").notes("MODEL_KEY")
 	f.run(1, "bad\nlast", "chat", "acme").prints("last").notes("MODEL_KEY", "1 of the turns failed")
 	f.run(1, "", "chat", "nobody", "--json").problem("profile_not_found")
