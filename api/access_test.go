@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -42,7 +43,7 @@ func newGuardedServer(t *testing.T) *Server {
 	}
 	return New(ctx, Options{
 		Registry: registry, DB: db, Metrics: counters, Log: log,
-		Tokens: tokens.NewStore(db, secrets.NewValue(guardTestToken)), Audit: audit.New(db, counters, log, new(secrets.Scrubber).Scrub),
+		Tokens: tokens.NewStore(db, secrets.NewValue(guardTestToken)), Audit: audit.New(db, counters, log, func(_ context.Context, text string) string { return text }),
 	})
 }
 

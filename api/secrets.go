@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"unicode"
 
 	"bulkhead/api/internal/param"
 	"bulkhead/internal/dotenv"
@@ -129,6 +130,9 @@ func (s *Server) importSecrets(ctx context.Context, in *importInput) (*answer[im
 			continue
 		}
 		values[entry.Name] = secrets.NewValue(entry.Value)
+		if looksOrdinary(entry) {
+			warnings = append(warnings, dotenv.Warning{Line: entry.Line, Message: entry.Name + " looks like a setting, and its text will now be [redacted] in this profile's conversations; if it is no secret, delete it"})
+		}
 	}
 	result := imported{Imported: append([]string{}, slices.Sorted(maps.Keys(values))...), Warnings: []string{}}
 	slices.SortStableFunc(warnings, func(a, b dotenv.Warning) int { return a.Line - b.Line })
@@ -137,4 +141,15 @@ func (s *Server) importSecrets(ctx context.Context, in *importInput) (*answer[im
 	}
 	callOf(ctx).entry.Target = strings.Join(result.Imported, " ")
 	return reply(result, s.setSecrets(ctx, values))
+}
+
+// looksOrdinary picks out values such as NODE_ENV=production: long enough to be scrubbed, made of
+// words, and under a name that does not speak of a credential.
+func looksOrdinary(entry dotenv.Entry) bool {
+	credential := slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH"}, func(word string) bool {
+		return strings.Contains(strings.ToUpper(entry.Name), word)
+	})
+	return !credential && len(entry.Value) >= 8 && !strings.ContainsFunc(entry.Value, func(r rune) bool {
+		return !unicode.IsLetter(r) && !strings.ContainsRune(" /._-", r)
+	})
 }

@@ -107,6 +107,7 @@ func (s *Server) declare(r route) huma.Operation {
 	op := huma.Operation{
 		OperationID: r.action, Method: r.method, Path: r.path, Summary: r.summary, Description: r.describe(),
 		DefaultStatus: r.status, MaxBodyBytes: cmp.Or(r.maxBody, maxBodyBytes), BodyReadTimeout: bodyReadTimeout,
+		RejectUnknownQueryParameters: r.method != http.MethodGet, // a mistyped dry_run must not apply
 	}
 	if !r.public {
 		op.Security = []map[string][]string{{"token": {}}}

@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"bulkhead/api/internal/param"
 	"bulkhead/gateway"
 	"bulkhead/internal/fault"
@@ -39,6 +41,8 @@ func (s *Server) addSessions() {
 	talk := func(action string) rule { return allow(action, tokens.Owner, tokens.Chat).inProfile() }
 	handle(s, route{method: http.MethodPost, path: sessionPath + "/messages", summary: "Send a message: 202 once it is stored, or with wait=true 200 and the reply",
 		status: http.StatusAccepted, rule: talk("message.send")}, s.sendMessage)
+	answers := s.huma.OpenAPI().Paths[sessionPath+"/messages"].Post.Responses
+	answers["200"] = &huma.Response{Description: "The reply, with wait=true", Content: answers["202"].Content}
 	handle(s, route{method: http.MethodGet, path: sessionPath + "/messages", summary: "Read a session's transcript", rule: talk("message.list")},
 		func(ctx context.Context, in *messageList) (*answer[page[transcriptItem]], error) {
 			session, err := sessionNamed(ctx, in.Session)
@@ -136,6 +140,7 @@ type receipt struct {
 	ID        string `json:"id"`
 	Duplicate bool   `json:"duplicate" doc:"This id had been sent before"`
 	Reply     string `json:"reply,omitempty" doc:"With wait=true"`
+	Earlier   string `json:"earlier,omitempty" doc:"What the model said while it called tools, before the reply"`
 	Seq       int64  `json:"seq,omitempty" doc:"The reply's"`
 }
 
@@ -165,7 +170,7 @@ func (s *Server) sendMessage(ctx context.Context, in *sendInput) (*sendOutput, e
 	if outcome.Kind == sessions.Error {
 		return nil, fault.New(fault.Upstream, outcome.Code, "%s", outcome.Text)
 	}
-	out.Status, out.Body.Reply, out.Body.Seq = http.StatusOK, outcome.Text, outcome.Seq
+	out.Status, out.Body.Reply, out.Body.Earlier, out.Body.Seq = http.StatusOK, outcome.Text, outcome.Earlier, outcome.Seq
 	return out, nil
 }
 

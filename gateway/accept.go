@@ -24,8 +24,8 @@ type intake struct {
 }
 
 type reservation struct {
-	session string
-	stored  bool
+	session   string
+	needsStep bool
 }
 
 func (t *tenant) newIntake(ctx context.Context) (*intake, error) {
@@ -44,7 +44,7 @@ func (in *intake) commit(ctx context.Context, fn func(tx *store.Tx) error) error
 	err := in.options.DB.Write(ctx, fn)
 	for _, r := range in.reserved {
 		// A commit that failed may have happened, and a step too many is harmless.
-		in.scheduler.settle(in.queue, r.session, r.stored && (err == nil || store.Failed(err)))
+		in.scheduler.settle(in.queue, r.session, r.needsStep && (err == nil || store.Failed(err)))
 	}
 	return err
 }
@@ -64,7 +64,14 @@ func (in *intake) enqueue(tx *store.Tx, session sessions.Ref, m *message) (bool,
 		return false, err
 	}
 	stored, err := insertMessage(tx, m, true)
-	in.reserved[len(in.reserved)-1].stored = stored
+	needsStep := stored
+	if err == nil && !stored && in.scheduler.sessionDepth(in.queue, session.ID) == 0 {
+		// Its first commit may have landed after it was reported as failed, with nobody left to run it.
+		var outcome int64
+		outcome, err = outcomeOf(tx, session.ID, m.externalID)
+		needsStep = outcome == 0
+	}
+	in.reserved[len(in.reserved)-1].needsStep = needsStep
 	return stored, err
 }
 
@@ -136,11 +143,15 @@ func (t *tenant) readySettings(ctx context.Context) (*profiles.Settings, error) 
 	}
 	_, err := t.options.Secrets.Get(ctx, name)
 	if errors.Is(err, secrets.ErrNotSet) {
-		notReady := fault.New(fault.Conflict, "profile_not_ready", "%v", err)
-		notReady.Missing = []string{name}
-		return nil, notReady
+		return nil, keyMissing(info.Settings, err)
 	}
 	return info.Settings, err
+}
+
+func keyMissing(settings *profiles.Settings, cause error) error {
+	notReady := fault.New(fault.Conflict, "profile_not_ready", "%v", cause)
+	notReady.Missing = []string{settings.Model.APIKeySecret}
+	return notReady
 }
 
 // Stop ends a session's current turn for the person of ctx's scope, and reports whether there was one.

@@ -46,13 +46,15 @@ type Options struct {
 
 // Gateway serves every profile.
 type Gateway struct {
-	options   Options
-	root      context.Context // unscoped
-	scheduler *scheduler
-	tenants   profiles.Local[*tenant]
-	started   atomic.Bool
-	draining  chan struct{} // closed when the drain begins
-	sending   activity
+	options    Options
+	root       context.Context // unscoped
+	scheduler  *scheduler
+	tenants    profiles.Local[*tenant]
+	started    atomic.Bool
+	draining   chan struct{} // closed when the drain begins
+	sending    activity      // lanes
+	inFlight   activity      // calls that send
+	sendsEnded atomic.Bool
 
 	mu   sync.Mutex
 	live map[*tenant]struct{}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	lastSends       = 1500 * time.Millisecond // for deliveries, after the turns have ended
-	recheckInterval = 2 * time.Second         // for a granted file, whose arrival sends no signal
+	lastSends       = time.Second     // to start deliveries after the turns have ended, and at least as long again to finish them
+	recheckInterval = 2 * time.Second // for a granted file, whose arrival sends no signal
 )
 
 // errSuspended interrupts a turn that will go on after the next start.
@@ -157,10 +157,7 @@ func (g *Gateway) Drain(ctx context.Context) error {
 	for _, t := range g.allTenants() {
 		t.turns.Stop(errSuspended)
 	}
-	select {
-	case <-g.sending.idle():
-	case <-time.After(lastSends):
-	}
+	g.finishSends(ctx)
 	for _, t := range g.allTenants() {
 		t.feed.close()
 	}
@@ -169,6 +166,22 @@ func (g *Gateway) Drain(ctx context.Context) error {
 		_, err := tx.Exec(`UPDATE inbox SET running_on = '' WHERE state = 'open' AND running_on = $1`, g.options.DB.Node())
 		return err
 	})
+}
+
+func (g *Gateway) finishSends(ctx context.Context) {
+	select {
+	case <-g.sending.idle():
+	case <-time.After(lastSends):
+	}
+	g.sendsEnded.Store(true)
+	patience := lastSends
+	if deadline, ok := ctx.Deadline(); ok {
+		patience = max(patience, time.Until(deadline))
+	}
+	select {
+	case <-g.inFlight.idle():
+	case <-time.After(patience):
+	}
 }
 
 // activity counts work under way. Unlike a WaitGroup's, its end can be awaited in a select.

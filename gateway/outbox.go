@@ -35,7 +35,7 @@ func (o *outgoing) enqueue(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	tx.OnCommit(o.wake)
+	tx.OnPossibleCommit(o.wake)
 	_, err = tx.Exec(`INSERT INTO outbox (profile_id, platform, bot, chat, thread, reply_to, state, next_part, sending, attempts, unknowns,
 		may_duplicate, not_before, platform_ids, error, created_at, parts) VALUES ($1, $2, $3, $4, $5, $6, 'pending', 0, FALSE, 0, 0, FALSE, 0, '', '', $7, $8)`,
 		o.to.Platform, o.to.Bot, o.to.Chat, o.to.Thread, o.to.ReplyTo, time.Now(), string(parts))

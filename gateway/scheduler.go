@@ -18,6 +18,7 @@ type scheduler struct {
 
 	mu       sync.Mutex
 	free     int
+	spare    int      // the last free slots go only to profiles that hold none, since a turn can hold its slot for minutes
 	waiting  []*queue // the profiles that can use a slot
 	grants   int64
 	draining bool
@@ -61,7 +62,7 @@ const (
 	stepFailed      // the line stays busy until it is resumed
 )
 
-func newScheduler(slots int) *scheduler { return &scheduler{free: slots} }
+func newScheduler(slots int) *scheduler { return &scheduler{free: slots, spare: slots / 8} }
 
 func (q *queue) line(session string) *line {
 	if q.lines[session] == nil {
@@ -186,6 +187,9 @@ func (s *scheduler) dispatch() {
 		q := slices.MinFunc(s.waiting, func(a, b *queue) int {
 			return cmp.Or(cmp.Compare(a.running, b.running), cmp.Compare(a.served, b.served))
 		})
+		if q.running > 0 && s.free <= s.spare {
+			return
+		}
 		s.withdraw(q)
 		if !q.canRun() {
 			continue

@@ -80,6 +80,18 @@ func TestAFreeSlotGoesToTheProfileThatHoldsTheFewest(t *testing.T) {
 	}
 }
 
+func TestSlowBusyProfilesLeaveASlotForAQuietOne(t *testing.T) {
+	b := newBench(8, 10, "a", "b", "quiet")
+	for _, session := range []string{"1", "2", "3", "4", "5"} {
+		if err := errors.Join(b.send("a", session), b.send("b", session)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := b.send("quiet", "1"); err != nil || len(b.started) != 8 || b.started[7].profile != "quiet" {
+		t.Errorf("running %v, %v", b.started, err)
+	}
+}
+
 func TestAHoldIsVoidIfTheProfileWasReleasedDuringTheStep(t *testing.T) {
 	b := newBench(1, 1, "a")
 	if err := b.send("a", "s"); err != nil {

@@ -13,6 +13,7 @@ import (
 
 const (
 	maxRetryPause = 30 * time.Second
+	repeatPause   = 2 * time.Second // before the one repeat of a send that got no answer
 	// giveUpAfter is about a day of attempts. It counts attempts, since time also passes while we are down.
 	giveUpAfter = 3000
 	noAnswer    = "?" // stands among the platform's ids for a part whose outcome is unknown
@@ -20,7 +21,7 @@ const (
 
 // lane sends one chat's rows in order. It has a goroutine only while it can make progress.
 type lane struct {
-	depth   int // rows to send; it may overstate
+	depth   int // rows to send, as far as is known. Only a read that finds none ends the lane
 	running bool
 }
 
@@ -57,20 +58,24 @@ func (c *chatChannel) startLane(chat string, l *lane) {
 
 func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
 	for failures := 0; ; {
-		err := spawn.Try(func() error { return c.deliverNext(ctx, chat) })
+		expected, found := c.backlog(chat), false
+		err := spawn.Try(func() (err error) {
+			found, err = c.deliverNext(ctx, chat)
+			return err
+		})
 		if err != nil && !errors.Is(err, errParked) && ctx.Err() == nil {
 			c.options.Log.ErrorContext(ctx, "a delivery was interrupted and will go on", "platform", c.platform.Name(), "error", err)
 			_ = c.waitUntil(ctx, time.Now().Add(backoff(failures, maxRetryPause)))
 			failures++
 		}
 		c.mu.Lock()
-		if err == nil {
-			l.depth, failures = l.depth-1, 0
-		}
-		if l.depth == 0 {
+		finished := err == nil && !found && l.depth == expected // and nothing has come since the read
+		if finished {
 			delete(c.lanes, chat)
+		} else if err == nil && found {
+			l.depth, failures = max(0, l.depth-1), 0
 		}
-		running := l.depth > 0 && c.bot != nil && ctx.Err() == nil && (err == nil || !c.isDraining())
+		running := !finished && c.bot != nil && ctx.Err() == nil && (err == nil || !c.isDraining())
 		l.running = running
 		c.mu.Unlock()
 		if !running {
@@ -110,29 +115,28 @@ func (c *chatChannel) waitUntil(ctx context.Context, moment time.Time) error {
 	return errParked
 }
 
-// deliverNext takes a chat's oldest pending row to its end.
-func (c *chatChannel) deliverNext(ctx context.Context, chat string) error {
+// deliverNext takes a chat's oldest pending row to its end, and reports whether there was one.
+func (c *chatChannel) deliverNext(ctx context.Context, chat string) (found bool, err error) {
 	row, err := nextDelivery(c.options.DB.Read(ctx), c.platform.Name(), chat)
 	if err != nil || row == nil {
-		return err
+		return false, err
 	}
 	if row.sending {
-		if err := c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Unknown, Reason: "the server stopped during the send"}); err != nil {
-			return err
+		err = c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Unknown, Reason: "the server stopped during the send"})
+	}
+	for err == nil && row.State == deliveryPending {
+		if err = c.waitUntil(ctx, row.NotBefore); err == nil {
+			err = c.sendPart(ctx, row)
 		}
 	}
-	for row.State == deliveryPending {
-		if err := c.waitUntil(ctx, row.NotBefore); err != nil {
-			return err
-		}
-		if err := c.sendPart(ctx, row); err != nil {
-			return err
-		}
+	switch {
+	case err != nil:
+	case row.State == deliveryFailed:
+		c.tellHome(ctx, row.State, "A message to chat "+chat+" could not be delivered: "+row.Error)
+	case row.State == deliveryUnknown:
+		c.tellHome(ctx, row.State, "A message to chat "+chat+" may not have arrived: "+row.Error)
 	}
-	if row.State == deliveryFailed {
-		c.tellHome(ctx, "delivery_failed", "A message to chat "+chat+" could not be delivered: "+row.Error)
-	}
-	return nil
+	return true, err
 }
 
 func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
@@ -145,8 +149,19 @@ func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
 	case row.PartsSent >= len(row.parts):
 		return c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Refused, Reason: "the text has nothing that the platform can show"})
 	}
+	// There is only one repeat, so it is not spent on an outage that is still going on.
+	if row.unknowns > 0 {
+		if _, err := bot.Identify(ctx); err != nil {
+			return c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Retry, Reason: err.Error()})
+		}
+	}
 	if err := bot.Pace(ctx, row.Chat); err != nil {
 		return err
+	}
+	c.inFlight.add(1)
+	defer c.inFlight.add(-1)
+	if c.sendsEnded.Load() { // a send cut off by the exit would be repeated after it
+		return errParked
 	}
 	if err := c.persist(ctx, row.markSending); err != nil {
 		return err
@@ -160,8 +175,12 @@ func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
 	if err != nil && !classed {
 		failure = &channel.SendError{Verdict: channel.Unknown, Reason: err.Error()}
 	}
-	if failure != nil && failure.Verdict == channel.BadToken {
+	switch {
+	case failure == nil:
+	case failure.Verdict == channel.BadToken:
 		c.fail(ctx, bot, failure)
+	case failure.Verdict == channel.Unknown:
+		failure.Wait = repeatPause
 	}
 	return c.settle(ctx, row, id, failure)
 }
@@ -197,6 +216,8 @@ func (r *outboxRow) advance(id string, failure *channel.SendError, now time.Time
 		r.MayDuplicate = true
 		if r.unknowns++; r.unknowns > 1 {
 			r.nextPart(noAnswer)
+		} else {
+			r.NotBefore = now.Add(failure.Wait)
 		}
 		return "unknown"
 	case failure.Wait > 0:

@@ -67,7 +67,7 @@ func (t *tenant) takeStep(ctx context.Context, l *line) error {
 	switch {
 	case err == nil || failed:
 	case errors.Is(err, secrets.ErrNotSet):
-		return fault.New(fault.Conflict, "profile_not_ready", "%v", err)
+		return keyMissing(settings, err)
 	case ctx.Err() != nil || store.Failed(err) || errors.Is(err, store.ErrFenced):
 		return err
 	default:
@@ -143,11 +143,16 @@ func toolCeiling(role profiles.Role, settings *profiles.Settings) []string {
 // finish stores a turn's outcome, closes its message and queues its delivery, in one commit.
 func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event, failure *agent.Failure) error {
 	label, toChat := "replied", outcome.Text
+	if outcome.Earlier != "" {
+		toChat = outcome.Earlier + "\n\n" + toChat
+	}
+	// A failure's cause can name the owner's provider, address and balance.
+	ownersEars := m.Role == profiles.Owner && !m.InGroup
 	if failure != nil {
 		outcome = sessions.Event{Kind: sessions.Error, Text: failure.Message, Detail: sessions.Detail{Code: failure.Code}}
 		label, toChat = failure.Code, ""
 		if failure.Code != codeStopped && failure.Code != codeNotAllowed {
-			if m.Role != profiles.Owner { // the cause can name the owner's provider, address and balance
+			if !ownersEars {
 				outcome.Text = "something went wrong on our side (" + failure.Code + "); please try again later"
 			}
 			label, toChat = "failed", "I could not answer: "+outcome.Text
@@ -172,7 +177,7 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 		return nil
 	}
 	t.options.Log.WarnContext(ctx, "a turn failed", "session", m.session, "code", failure.Code, "cause", failure.Message)
-	if m.Role != profiles.Owner {
+	if !ownersEars {
 		t.tellHome(ctx, failure.Code, "I could not answer someone: "+failure.Message)
 	}
 	return nil

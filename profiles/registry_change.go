@@ -39,8 +39,8 @@ func (r *Registry) Delete(ctx context.Context, name string) error {
 		}
 	}
 	if len(heirs) > 0 {
-		return fault.New(fault.Conflict, "template_in_use", "%s is extended by %d profiles (%s); change or delete those first",
-			name, len(heirs), strings.Join(heirs[:min(len(heirs), 5)], ", "))
+		return fault.New(fault.Conflict, "template_in_use", "%s is extended by %s (%d in all); change or delete those first",
+			name, strings.Join(heirs[:min(len(heirs), 5)], ", "), len(heirs))
 	}
 	if err := r.storage.DeleteProfile(ctx, p.id); err != nil {
 		return err

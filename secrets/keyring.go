@@ -22,8 +22,9 @@ const (
 
 // Listing describes a stored secret, without its value.
 type Listing struct {
-	Name      string    `json:"name"`
-	UpdatedAt time.Time `json:"updated_at"`
+	Name       string    `json:"name"`
+	UpdatedAt  time.Time `json:"updated_at"`
+	Overridden bool      `json:"overridden,omitempty" doc:"A grant of the same name wins over it"`
 }
 
 type stored struct {

@@ -61,6 +61,7 @@ func (r *Reader) Get(ctx context.Context, name string) (Value, error) {
 	if entry.value.reveal == nil {
 		return notSet(fmt.Sprintf("its stored value is damaged; run `bulkhead secret set %s %s`", scope.Name(), name))
 	}
+	ring.remember(name, entry.value) // a grant of the same name may have pushed it out
 	return entry.value, nil
 }
 
@@ -129,7 +130,7 @@ func (r *Reader) granted(grant profiles.Grant) (Value, error) {
 		}
 	case grant.Env != "":
 		if text = r.options.Getenv(grant.Env); text == "" {
-			return Value{}, fmt.Errorf("it comes from the variable %s, which the server was started without", grant.Env)
+			return Value{}, fmt.Errorf("it comes from the variable %s, which is not in Bulkhead's environment", grant.Env)
 		}
 	default:
 		var err error

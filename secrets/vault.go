@@ -10,7 +10,7 @@ import (
 )
 
 // ErrWrongMasterKey means that the database was set up with another master key.
-var ErrWrongMasterKey = errors.New("wrong master key: this database was encrypted with another")
+var ErrWrongMasterKey = errors.New("wrong master key")
 
 // Options configure a vault.
 type Options struct {
@@ -110,11 +110,15 @@ func (v *Vault) Delete(ctx context.Context, name string) error {
 
 // List describes the stored secrets of ctx's profile.
 func (v *Vault) List(ctx context.Context) ([]Listing, error) {
-	_, ring, err := v.enter(ctx)
+	scope, ring, err := v.enter(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return ring.list(), nil
+	listings := ring.list()
+	for i := range listings {
+		_, listings[i].Overridden = grants(scope)[listings[i].Name]
+	}
+	return listings, nil
 }
 
 // SetShared stores a secret that only a grant makes readable.

@@ -141,6 +141,20 @@ func TestGrantsWinAndAreReadAtEachUse(t *testing.T) {
 	})
 }
 
+func TestAStoredValueIsScrubbedAgainOnceItsGrantIsGone(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		a := f.Profile("a", "secret_sources: {KEY: {env: VARIABLE}}")
+		f.set(a, "KEY", "the-stored-value")
+		for _, f.env["VARIABLE"] = range []string{"first-granted", "second-granted"} {
+			f.want(a, "KEY", f.env["VARIABLE"])
+		}
+		f.want(f.Profile("a", ""), "KEY", "the-stored-value")
+		if got := f.logScrubber.Scrub("the-stored-value"); got != "[redacted]" {
+			t.Errorf("the value in use is shown as %q", got)
+		}
+	})
+}
+
 func TestASealedValueOpensOnlyInItsOwnRow(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		a, b := f.Profile("a", ""), f.Profile("b", "")

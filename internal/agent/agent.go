@@ -73,7 +73,7 @@ func (a *Agent) Run(ctx context.Context, settings *profiles.Settings, session st
 			return sessions.Event{}, err
 		}
 		if len(answer.Calls) == 0 {
-			return asReply(answer, truncated)
+			return asReply(answer, t.history.saidInSteps(), truncated)
 		}
 		if err := t.save(ctx, answer); err != nil {
 			return sessions.Event{}, err
@@ -99,11 +99,13 @@ func (t *turn) prepare(ctx context.Context, session string, messageSeq int64) (e
 	return t.buildPrompt(ctx)
 }
 
-func asReply(answer sessions.Event, truncated bool) (sessions.Event, error) {
-	answer.Kind = sessions.Reply
+func asReply(answer sessions.Event, earlier string, truncated bool) (sessions.Event, error) {
+	answer.Kind, answer.Earlier = sessions.Reply, earlier
 	switch blank := strings.TrimSpace(answer.Text) == ""; {
 	case blank && truncated:
 		return answer, &Failure{Code: "model_output_limit", Message: "the model reached its output limit before it wrote an answer; raise model.max_output_tokens"}
+	case blank && earlier != "": // it answered while it called a tool, and has nothing to add
+		answer.Text, answer.Earlier, answer.Opaque = earlier, "", nil
 	case blank:
 		return answer, &Failure{Code: "model_empty_answer", Message: "the model gave an empty answer; send the message again"}
 	case truncated:

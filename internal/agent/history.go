@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 
 	"bulkhead/internal/llm"
 	"bulkhead/internal/sessions"
@@ -111,6 +112,17 @@ func (h *history) size() (count int) {
 
 func (h *history) conversation() tools.Conversation {
 	return tools.Conversation{Session: h.session, After: h.after}
+}
+
+// saidInSteps returns the text that came with the running turn's tool calls.
+func (h *history) saidInSteps() string {
+	var said []string
+	for _, event := range h.events {
+		if text := strings.TrimSpace(event.Text); event.Kind == sessions.Step && event.Seq > h.messageSeq && text != "" {
+			said = append(said, text)
+		}
+	}
+	return strings.Join(said, "\n\n")
 }
 
 // steps counts the running turn's model calls so far.

@@ -68,6 +68,8 @@ func failure(refusal *llm.Error, profile string, model profiles.Model, scrubber 
 	message := scrubber.Scrub(refusal.Message)
 	if refusal.Kind == llm.Unauthorized && model.APIKeySecret != "" {
 		message += fmt.Sprintf(" (the key is the secret %s of profile %s)", model.APIKeySecret, profile)
+	} else if refusal.Kind == llm.Unauthorized {
+		message = fmt.Sprintf("the provider wants a key, and profile %s sends none; name a secret in model.api_key_secret and set it", profile)
 	}
 	return &Failure{Code: string(refusal.Kind), Message: message}
 }

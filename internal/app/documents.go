@@ -62,11 +62,17 @@ func readConfig(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, profiles.MaxFileBytes+1))
 }
 
-// AddDemoProfiles makes two offline profiles, leaving alone any that has their name, and returns the names.
-func (a *App) AddDemoProfiles() ([]string, error) {
-	names := []string{"home", "work"}
-	for _, name := range names {
-		if _, err := a.registry.Get(name); err == nil {
+// AddDemoProfiles makes two offline profiles, unless they exist, and returns their names.
+// It passes over a name that a profile with a real model has.
+func (a *App) AddDemoProfiles() (names []string, err error) {
+	for _, name := range []string{"home", "work"} {
+		info, missing := a.registry.Get(name)
+		for missing == nil && (info.Runnable() != nil || info.Settings.Model.Provider != "echo") {
+			name = "demo-" + name
+			info, missing = a.registry.Get(name)
+		}
+		names = append(names, name)
+		if missing == nil {
 			continue
 		}
 		document := fmt.Sprintf("name: %s\ndescription: A demo that repeats what you write\nmodel: {provider: echo}\n", name)

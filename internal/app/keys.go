@@ -15,6 +15,7 @@ import (
 const (
 	masterKeyVariable  = "BULKHEAD_MASTER_KEY"
 	adminTokenVariable = "BULKHEAD_ADMIN_TOKEN"
+	minTokenBytes      = 16
 )
 
 // findKey reads one of the server's own keys from its variable, the file that its _FILE variable
@@ -64,7 +65,7 @@ func (a *App) settleMasterKey(ctx context.Context, key secrets.Value, source str
 	if source != "" {
 		err := secrets.Verify(ctx, a.db, key)
 		if errors.Is(err, secrets.ErrWrongMasterKey) {
-			err = fmt.Errorf("%w than the one in %s. Nothing was changed; give the original key in %s or %[3]s_FILE", err, source, masterKeyVariable)
+			err = fmt.Errorf("%w: the key in %s is not the one that this database was encrypted with. Nothing was changed; give the original key in %s or %[3]s_FILE", err, source, masterKeyVariable)
 		} else if err != nil {
 			err = fmt.Errorf("cannot use the key in %s: %w", source, err)
 		}
@@ -82,6 +83,9 @@ func (a *App) settleMasterKey(ctx context.Context, key secrets.Value, source str
 // adminToken returns the operator's token. A command on a folder with no server needs none.
 func (a *App) adminToken() (secrets.Value, error) {
 	token, source, err := a.findKey(adminTokenVariable, AdminTokenFile)
+	if source != "" && len(token.Reveal()) < minTokenBytes && !a.offline {
+		a.log.Warn("the admin token is short enough to guess; `openssl rand -hex 32` makes a good one", "source", source)
+	}
 	if err != nil || source != "" || a.offline {
 		return token, err
 	}

@@ -59,7 +59,7 @@ func (a *App) wire(ctx context.Context) error {
 		a.registry.Close()
 	})
 
-	a.audit = audit.New(a.db, a.metrics, a.log, a.scrubber.Scrub)
+	a.audit = audit.New(a.db, a.metrics, a.log, a.scrubForAudit)
 	clients := egress.NewClients()
 	a.gateway = gateway.New(a.ctx, gateway.Options{
 		Registry: a.registry, DB: a.db, Secrets: a.vault.Reader, Clients: clients, Audit: a.audit, Metrics: a.metrics, Log: a.log,
@@ -79,6 +79,16 @@ func (a *App) wire(ctx context.Context) error {
 		Audit: a.audit, DB: a.db, Metrics: a.metrics, Log: a.log, Version: a.config.Version, Origins: origins,
 	})
 	return nil
+}
+
+// scrubForAudit uses a profile's own secrets where it can, so that another's cannot censor its entries.
+func (a *App) scrubForAudit(ctx context.Context, text string) string {
+	if profiles.NameIn(ctx) != "" {
+		if own, err := a.vault.Scrubber(ctx); err == nil {
+			return own.Scrub(text)
+		}
+	}
+	return a.scrubber.Scrub(text)
 }
 
 // openStorage opens the database and the vault, and returns the admin token.

@@ -52,38 +52,39 @@ type Log struct {
 	db      *store.DB
 	metrics *metrics.Metrics
 	log     *slog.Logger
-	scrub   func(string) string
+	scrub   func(context.Context, string) string
 
 	mu         sync.Mutex
 	allowances map[string]*rate.Limiter // by source
 }
 
 // New returns the audit log in db. Scrub removes secrets from what callers have typed into names.
-func New(db *store.DB, m *metrics.Metrics, log *slog.Logger, scrub func(string) string) *Log {
+func New(db *store.DB, m *metrics.Metrics, log *slog.Logger, scrub func(context.Context, string) string) *Log {
 	return &Log{db: db, metrics: m, log: log, scrub: scrub, allowances: map[string]*rate.Limiter{}}
 }
 
-func (l *Log) field(text string) string {
-	text = l.scrub(text)
-	return text[:min(len(text), maxField)]
-}
-
-// profile leaves a real profile's name alone, or a secret of the same text would hide its entries.
-func (l *Log) profile(e *Entry) string {
-	if e.ProfileID != "" {
-		return e.Profile
+// clean leaves a real profile's name alone, or a secret of the same text would hide its entries.
+func (l *Log) clean(ctx context.Context, e *Entry) {
+	field := func(text string) string {
+		text = l.scrub(ctx, text)
+		return text[:min(len(text), maxField)]
 	}
-	return l.field(e.Profile)
+	if e.Target = field(e.Target); e.ProfileID == "" {
+		e.Profile = field(e.Profile)
+	}
 }
 
 func (l *Log) add(tx *store.Tx, e *Entry) error {
 	return tx.Get(`INSERT INTO audit (at, actor, action, profile_id, profile, target, outcome, code) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id`,
-		store.Args{time.Now(), e.Actor, e.Action, e.ProfileID, l.profile(e), l.field(e.Target), string(e.Outcome), e.Code}, &e.ID)
+		store.Args{time.Now(), e.Actor, e.Action, e.ProfileID, e.Profile, e.Target, string(e.Outcome), e.Code}, &e.ID)
 }
 
 // Record stores entries and sets their ids. Record a change as Started before making it, and make
 // none if that fails, so that no change goes unrecorded.
 func (l *Log) Record(ctx context.Context, entries ...*Entry) error {
+	for _, e := range entries {
+		l.clean(ctx, e)
+	}
 	return l.db.WriteAll(ctx, func(tx *store.Tx) error {
 		for _, e := range entries {
 			if err := l.add(tx, e); err != nil {
@@ -115,7 +116,7 @@ func (l *Log) RecordApplied(ctx context.Context, actor string, results []profile
 func (l *Log) announce(ctx context.Context, level slog.Level, message string, e *Entry) {
 	attrs := []slog.Attr{slog.String("actor", e.Actor), slog.String("action", e.Action), slog.String("outcome", string(e.Outcome))}
 	if e.Target != "" {
-		attrs = append(attrs, slog.String("target", l.field(e.Target)))
+		attrs = append(attrs, slog.String("target", e.Target))
 	}
 	if e.Code != "" {
 		attrs = append(attrs, slog.String("code", e.Code))
@@ -128,10 +129,11 @@ func (l *Log) announce(ctx context.Context, level slog.Level, message string, e 
 
 // Finish logs and stores the outcome of a recorded entry, and what has since been learnt of its subject.
 func (l *Log) Finish(ctx context.Context, e *Entry) {
+	l.clean(ctx, e)
 	l.announce(ctx, slog.LevelInfo, "a change was asked for", e)
 	err := l.db.WriteAll(ctx, func(tx *store.Tx) error {
 		_, err := tx.Exec(`UPDATE audit SET profile_id = $2, profile = $3, target = $4, outcome = $5, code = $6 WHERE id = $1`,
-			e.ID, e.ProfileID, l.profile(e), l.field(e.Target), string(e.Outcome), e.Code)
+			e.ID, e.ProfileID, e.Profile, e.Target, string(e.Outcome), e.Code)
 		return err
 	})
 	if err != nil {

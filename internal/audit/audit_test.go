@@ -1,6 +1,7 @@
 package audit_test
 
 import (
+	"context"
 	"os"
 	"strings"
 	"testing"
@@ -13,10 +14,14 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(storetest.Run(m)) }
 
+func scrub(_ context.Context, text string) string {
+	return strings.ReplaceAll(text, "acme-shop", "[redacted]")
+}
+
 func TestASecretThatSpellsAProfilesNameDoesNotHideItsEntries(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, url string) {
 		w := storetest.NewWorld(t, url)
-		log := audit.New(w.DB, w.Options.Metrics, w.Options.Log, strings.NewReplacer("acme-shop", "[redacted]").Replace)
+		log := audit.New(w.DB, w.Options.Metrics, w.Options.Log, scrub)
 		w.Must(log.Record(w.Ctx, &audit.Entry{ProfileID: "an-id", Profile: "acme-shop"}, &audit.Entry{Profile: "acme-shop", Target: "acme-shop"}))
 		entries, err := log.List(w.Ctx, "", "", 0, 10)
 		w.Must(err)
@@ -28,7 +33,7 @@ func TestASecretThatSpellsAProfilesNameDoesNotHideItsEntries(t *testing.T) {
 
 func TestAFloodOfRefusalsIsCountedButNotStoredAndHidesNobodyElses(t *testing.T) {
 	w := storetest.NewWorld(t, "")
-	log := audit.New(w.DB, w.Options.Metrics, w.Options.Log, strings.Clone)
+	log := audit.New(w.DB, w.Options.Metrics, w.Options.Log, scrub)
 	const flood = 5000
 	for range flood {
 		log.Refuse(w.Ctx, "flooder", audit.Entry{Actor: "flooder", Code: "forbidden"})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -112,8 +113,22 @@ func (v *invocation) setSecret(ctx context.Context, profile string, names []stri
 		return err
 	}
 	v.line("%s: set", name)
+	v.warnOfOverridden(ctx, profile, name)
 	v.result(map[string]string{"set": name})
 	return nil
+}
+
+// warnOfOverridden keeps someone who rotates a leaked key from believing that it is done.
+func (v *invocation) warnOfOverridden(ctx context.Context, profile string, names ...string) {
+	stored, err := list[secrets.Listing](ctx, v.api, secretsPath(profile), 0)
+	if err != nil {
+		v.warn("cannot tell whether a grant wins over what was set: %v", err)
+	}
+	for _, secret := range stored.Items {
+		if secret.Overridden && slices.Contains(names, secret.Name) {
+			v.warn("%s is stored but not used, because secret_sources grants a value of that name; change that source, or remove the grant", secret.Name)
+		}
+	}
 }
 
 func (v *invocation) readValue(ctx context.Context, name string) (string, error) {
@@ -173,6 +188,7 @@ func (v *invocation) importSecrets(ctx context.Context, args []string) error {
 	for _, name := range answer.Imported {
 		v.line("%s: set", name)
 	}
+	v.warnOfOverridden(ctx, profile, answer.Imported...)
 	for _, warning := range answer.Warnings {
 		v.warn("%s: %s", fileLabel(file), warning)
 	}

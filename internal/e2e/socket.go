@@ -34,6 +34,7 @@ func (c *Client) Dial(profile string, header http.Header) (*Socket, int) {
 	conn, response, err := dialer.Dial("ws"+strings.TrimPrefix(c.URL, "http")+ProfilePath(profile, "ws"), header)
 	if response == nil {
 		c.t.Fatal(err)
+		return nil, 0
 	}
 	_ = response.Body.Close()
 	if err != nil {

@@ -58,7 +58,9 @@ func (m *Memory) Run(ctx context.Context, call tools.Call) (result string, err e
 	if err := json.Unmarshal(call.Arguments, &e); err != nil {
 		return "", tools.Refuse("action, target, content and old_text must be strings")
 	}
-	if allowed := targets(run); !slices.Contains(allowed, e.Target) {
+	if allowed := targets(run); e.Target != profileTarget && e.Target != personTarget {
+		return "", tools.Refuse("target must be one of %q", allowed)
+	} else if !slices.Contains(allowed, e.Target) {
 		return "", tools.Refuse("target must be one of %q here: personal notes stay out of group chats, and only owners reach the profile's notes", allowed)
 	}
 	e.Content = store.CleanText(strings.TrimSpace(e.Content))

@@ -46,7 +46,9 @@ type Detail struct {
 	Tool   string `json:"tool,omitempty"`
 	Failed bool   `json:"failed,omitempty"`
 
-	Code string `json:"code,omitempty"` // of an Error
+	// Earlier is what a Reply's turn said in its steps, for those who get only the reply.
+	Earlier string `json:"earlier,omitempty"`
+	Code    string `json:"code,omitempty"` // of an Error
 }
 
 // Append stores an event and sets its Seq and At.

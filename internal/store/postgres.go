@@ -15,7 +15,7 @@ import (
 
 const (
 	postgresConnections = 16
-	postgresTimeout     = 30 * time.Second // for one write, so that a silent network cannot hold it for ever
+	postgresTimeout     = 30 * time.Second // for one read or write, so that a silent network cannot hold it for ever
 )
 
 // postgresEngine runs writes side by side: PostgreSQL groups their commits itself.

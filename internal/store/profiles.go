@@ -20,6 +20,10 @@ func (db *DB) LoadProfiles(ctx context.Context) ([]profiles.Record, error) {
 func (db *DB) SaveProfiles(ctx context.Context, records []profiles.Record) error {
 	return db.WriteAll(ctx, func(tx *Tx) error {
 		for _, r := range records {
+			// A creation whose commit was reported as failed may have left a row that the registry does not know.
+			if _, err := tx.Exec(`UPDATE profiles SET name = NULL WHERE name = $1 AND id <> $2`, r.Name, r.ID); err != nil {
+				return err
+			}
 			if _, err := tx.Exec(`INSERT INTO profiles (id, name, document, managed, rejected, paused, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
 				ON CONFLICT (id) DO UPDATE SET document = $3, managed = $4, rejected = $5, paused = $6`,
 				r.ID, r.Name, string(r.Document), r.Managed, r.Rejected, r.Paused, r.Created); err != nil {

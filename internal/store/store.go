@@ -108,6 +108,11 @@ func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) 
 		tx.runner = r
 		return fn(tx)
 	})
+	if Failed(err) {
+		for _, doubted := range tx.doubted {
+			doubted()
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -197,6 +197,16 @@ func TestPurgeRemovesOnlyTheDeletedProfileEvenAfterARestart(t *testing.T) {
 	})
 }
 
+func TestANameLeftByACreationInDoubtCanBeUsed(t *testing.T) {
+	each(t, func(t *testing.T, w *storetest.World) {
+		w.Must(w.DB.SaveProfiles(w.Ctx, []profiles.Record{{ID: "unknown-to-the-registry", Name: "a"}}))
+		scope, _ := profiles.From(w.Profile("a", ""))
+		if records, err := w.DB.LoadProfiles(w.Ctx); err != nil || len(records) != 1 || records[0].ID != scope.ID() {
+			t.Errorf("stored %+v, %v", records, err)
+		}
+	})
+}
+
 func TestSQLiteIsDurableAndPrivate(t *testing.T) {
 	w := storetest.NewWorld(t, "")
 	var journal string

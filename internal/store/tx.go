@@ -23,6 +23,7 @@ type Tx struct {
 	scope     *profiles.Scope
 	refusal   error
 	committed []func()
+	doubted   []func()
 }
 
 type runner interface {
@@ -69,7 +70,13 @@ func (tx *Tx) Each(query string, args Args, visit func(Row) (more bool, err erro
 	if err != nil {
 		return err
 	}
-	rows, err := tx.runner.query(tx.ctx, query, bound)
+	ctx := tx.ctx
+	if tx.dialect == postgresDialect {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, postgresTimeout)
+		defer cancel()
+	}
+	rows, err := tx.runner.query(ctx, query, bound)
 	if err != nil {
 		return wrap(err)
 	}
@@ -104,6 +111,13 @@ func (tx *Tx) Locking(query string) string {
 
 // OnCommit has Write call fn, on Write's own goroutine, if the transaction commits.
 func (tx *Tx) OnCommit(fn func()) { tx.committed = append(tx.committed, fn) }
+
+// OnPossibleCommit is OnCommit that also calls fn if the database failed, since a commit whose
+// answer was lost may have happened.
+func (tx *Tx) OnPossibleCommit(fn func()) {
+	tx.OnCommit(fn)
+	tx.doubted = append(tx.doubted, fn)
+}
 
 // Scan copies the row's columns.
 func (r Row) Scan(into ...any) error {

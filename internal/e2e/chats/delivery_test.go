@@ -8,8 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/telegram"
+	"bulkhead/internal/store/storetest"
 )
 
 func TestARateLimitIsWaitedOutAndTheTextSentOnce(t *testing.T) {
@@ -192,4 +195,70 @@ func TestNULInAMessageAndItsReplyIsReplaced(t *testing.T) {
 		bot.Queue(telegram.Private(owner, "refused"))
 		e2e.Eventually(t, "a refusal with NUL in it is stored", func() bool { return w.deliveries("a")[0].State == "failed" })
 	})
+}
+
+func TestTheOneRepeatWaitsUntilTelegramAnswersAgain(t *testing.T) {
+	each(t, func(t *testing.T, w *world) {
+		bot := w.add("a", 100, everyRole)
+		w.awaitState("a", "connected")
+		identified := len(bot.Calls("getMe"))
+		bot.Intercept(func(call telegram.Call) *telegram.Fault {
+			return map[string]*telegram.Fault{"sendMessage": telegram.AcceptThenDrop(), "getMe": telegram.BadGateway()}[call.Method]
+		})
+		bot.Queue(telegram.Private(owner, "hello"))
+		bot.AwaitCalls("getMe", identified+2)
+		if sends := len(bot.Calls("sendMessage")); sends != 1 {
+			t.Errorf("%d sends were made during the outage", sends)
+		}
+		bot.Intercept(nil)
+		w.settle("a", bot)
+		w.wantSent(bot, "re: hello", "re: hello")
+	})
+}
+
+func TestADrainRepeatsNoReplyOfABacklog(t *testing.T) {
+	each(t, func(t *testing.T, w *world) {
+		bot := w.add("a", 100, everyRole)
+		bot.Intercept(func(call telegram.Call) *telegram.Fault {
+			if call.Method != "sendMessage" {
+				return nil
+			}
+			slowly := make(chan struct{})
+			time.AfterFunc(400*time.Millisecond, func() { close(slowly) })
+			return telegram.BlockUntil(slowly)
+		})
+		var want []string
+		for i := range 12 {
+			bot.Queue(telegram.Private(owner, fmt.Sprint(i)))
+			want = append(want, fmt.Sprint("re: ", i))
+		}
+		w.request("11")
+		w.Stop()
+		bot.Intercept(nil)
+		w.Start()
+		w.settle("a", bot)
+		w.wantSent(bot, want...)
+		if slices.ContainsFunc(w.deliveries("a"), func(d delivery) bool { return d.MayDuplicate }) {
+			t.Error("a send was cut off by the exit")
+		}
+	})
+}
+
+func TestARowWhoseCommitWasNeverReportedDoesNotLeaveItsChatBehind(t *testing.T) {
+	t.Parallel()
+	w := start(t, e2e.New(t, storetest.Postgres(t)))
+	bot := w.add("a", 100, everyRole)
+	w.expect(bot, telegram.Private(owner, "one"), "re: one")
+	w.settle("a", bot)
+	conn, err := pgx.Connect(t.Context(), w.Database)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close(t.Context()) }()
+	if _, err := conn.Exec(t.Context(), `UPDATE outbox SET state = 'pending', next_part = 0, parts = '[{"formatted":"unreported","plain":"unreported"}]'`); err != nil {
+		t.Fatal(err)
+	}
+	bot.Queue(telegram.Private(owner, "two"))
+	bot.AwaitText("re: two")
+	w.wantSent(bot, "re: one", "unreported", "re: two")
 }

@@ -80,6 +80,8 @@ func (c *partialCall) endedBy(delta callDelta, arguments string) bool {
 	case delta.ID != "" && c.id != "" && delta.ID != c.id:
 		// A new id alone is not enough: some servers make one up for every piece.
 		return name != "" || c.hasWholeArguments()
+	case delta.ID != "" && c.id == "" && name == "":
+		return opensObject(arguments) && c.hasWholeArguments() && string(c.arguments) != "{}" && arguments != string(c.arguments)
 	case name == "" || c.name == "":
 		return false
 	case name != c.name:

@@ -111,6 +111,13 @@ func TestFormatting(t *testing.T) {
 	}
 }
 
+func TestArithmeticIsNotEmphasis(t *testing.T) {
+	got := NewRenderer().Render("2*3*4 = **24**, 2**3 = *8*")[0].Formatted
+	if want := "2*3*4 = <b>24</b>, 2**3 = <i>8</i>"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestPlainKeepsTargets(t *testing.T) {
 	got := render(t, "**see** [this](https://x.example/a) or <https://y.example>").plain[0]
 	if want := "see this (https://x.example/a) or https://y.example"; got != want {
