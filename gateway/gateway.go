@@ -141,21 +141,6 @@ func (t *tenant) limits() profiles.Limits {
 	return profiles.Limits{}
 }
 
-// persist repeats a write through a database outage, until ctx ends. The write may turn out to
-// have happened though it failed, so fn must be safe to repeat.
-func (g *Gateway) persist(ctx context.Context, fn func(tx *store.Tx) error) error {
-	for attempt := 0; ; attempt++ {
-		err := g.options.DB.WriteHeld(ctx, fn)
-		if !store.Failed(err) {
-			return err
-		}
-		g.options.Log.ErrorContext(ctx, "cannot write to the database; trying again", "error", err)
-		if !spawn.Sleep(ctx, backoff(attempt, 5*time.Second)) {
-			return err
-		}
-	}
-}
-
 // backoff doubles from a quarter of a second up to a limit.
 func backoff(attempt int, limit time.Duration) time.Duration {
 	return min(time.Second/4<<min(attempt, 16), limit)

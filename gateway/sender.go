@@ -163,7 +163,7 @@ func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
 	if c.sendsEnded.Load() { // a send cut off by the exit would be repeated after it
 		return errParked
 	}
-	if err := c.persist(ctx, row.markSending); err != nil {
+	if err := c.options.DB.Persist(ctx, row.markSending); err != nil {
 		return err
 	}
 	to := channel.Address{Chat: row.Chat, Thread: row.Thread}
@@ -195,7 +195,7 @@ func (c *chatChannel) settle(ctx context.Context, row *outboxRow, id string, fai
 	if failure != nil {
 		c.options.Log.WarnContext(ctx, "a send did not succeed", "platform", c.platform.Name(), "chat", row.Chat, "outcome", outcome, "cause", failure.Reason)
 	}
-	return c.persist(ctx, row.save)
+	return c.options.DB.Persist(ctx, row.save)
 }
 
 // advance applies the delivery policy to an attempt's result, and names the outcome.

@@ -185,7 +185,7 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 
 // commitOutcome waits out a database outage, since starting over would pay the model again.
 func (t *tenant) commitOutcome(ctx context.Context, m *message, outcome sessions.Event, out *outgoing) (saved sessions.Event, err error) {
-	err = t.persist(ctx, func(tx *store.Tx) error {
+	err = t.options.DB.Persist(ctx, func(tx *store.Tx) error {
 		attempt := outcome
 		if err := sessions.Append(tx, m.session, &attempt); err != nil {
 			return err

@@ -9,6 +9,20 @@ import (
 // A toolset is listed as toolsets.NAME.
 func (s *Settings) Inactive() []string { return slices.Clone(s.inactive) }
 
+func inactiveSections() []string {
+	return []string{
+		"model.price", "fallbacks", "approvals", "sandbox", "network", "pass_secrets", "budget",
+		"mcp_servers", "installs", "browser", "curator", "channels.discord", "channels.slack",
+	}
+}
+
+func isInactive(path string) bool {
+	return slices.ContainsFunc(inactiveSections(), func(section string) bool {
+		rest, inside := strings.CutPrefix(path, section)
+		return inside && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	})
+}
+
 func inactivePaths(s *Settings, tree map[string]any) []string {
 	var paths []string
 	addIfSet := func(candidates ...string) {
@@ -22,7 +36,7 @@ func inactivePaths(s *Settings, tree map[string]any) []string {
 			}
 		}
 	}
-	addIfSet("model.price", "fallbacks")
+	addIfSet(inactiveSections()...)
 	if tree["toolsets"] != nil {
 		for _, name := range s.Toolsets {
 			if path := "toolsets." + name; name != "memory" && !slices.Contains(paths, path) {
@@ -30,11 +44,8 @@ func inactivePaths(s *Settings, tree map[string]any) []string {
 			}
 		}
 	}
-	addIfSet("approvals", "sandbox", "network", "pass_secrets", "budget", "mcp_servers", "installs", "browser", "curator")
 	if s.Template {
 		addIfSet("secret_sources", "channels") // a template does not run, and passes neither on
-	} else {
-		addIfSet("channels.discord", "channels.slack")
 	}
 	return paths
 }

@@ -8,9 +8,10 @@ import (
 
 // Value is one effective setting and where it comes from.
 type Value struct {
-	Path   string `json:"path"`
-	Value  any    `json:"value"`
-	Source string `json:"source"` // the profile or template that set it, or "default"
+	Path     string `json:"path"`
+	Value    any    `json:"value"`
+	Source   string `json:"source"`             // the profile or template that set it, or "default"
+	Inactive bool   `json:"inactive,omitempty"` // this version does not act on it
 }
 
 // explain lists the effective values in the order of Settings, without those that are neither set nor have a default.
@@ -92,5 +93,5 @@ func (e *explainer) add(path string, value reflect.Value, source string) {
 	if d, ok := shown.(Duration); ok {
 		shown = d.String()
 	}
-	e.values = append(e.values, Value{Path: path, Value: shown, Source: source})
+	e.values = append(e.values, Value{Path: path, Value: shown, Source: source, Inactive: isInactive(path)})
 }

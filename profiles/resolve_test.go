@@ -166,8 +166,8 @@ func TestInactive(t *testing.T) {
 		echoHead + "toolsets: [memory]\nchannels: {telegram: {}}\nsecret_sources: {A: {env: B}}": "",
 		"name: a\nextends: mid" + templateFamily:                                                 "toolsets.web",
 		"name: t\ntemplate: true\nchannels: {telegram: {}}\nsecret_sources: {A: {env: B}}":       "secret_sources channels",
-		everyKey + "---\nname: base": "model.price fallbacks toolsets.terminal approvals sandbox network pass_secrets " +
-			"budget mcp_servers installs browser curator channels.discord channels.slack",
+		everyKey + "---\nname: base": "model.price fallbacks approvals sandbox network pass_secrets " +
+			"budget mcp_servers installs browser curator channels.discord channels.slack toolsets.terminal",
 	} {
 		if got := strings.Join(mustResolve(t, text).Inactive(), " "); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -5,15 +5,12 @@ package agent
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"strings"
-	"time"
 
 	"bulkhead/internal/egress"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/sessions"
-	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
 	"bulkhead/internal/tools"
 	"bulkhead/profiles"
@@ -28,7 +25,6 @@ type Agent struct {
 	Providers func(name string) llm.Provider
 	Tools     []tools.Tool
 	Metrics   *metrics.Metrics
-	Log       *slog.Logger
 }
 
 // Listener follows a turn. Its methods must not block.
@@ -116,8 +112,9 @@ func asReply(answer sessions.Event, earlier string, truncated bool) (sessions.Ev
 
 func (t *turn) save(ctx context.Context, event sessions.Event) error {
 	h := t.history
-	err := t.persist(ctx, func(tx *store.Tx, again bool) error {
-		if again {
+	// It waits out a database outage, since starting over would pay the model again or lose a tool's result.
+	err := t.DB.Persist(ctx, func(tx *store.Tx) error {
+		if tx.Repeated() {
 			if err := sessions.Lock(tx, h.session); err != nil {
 				return err
 			}
@@ -134,19 +131,4 @@ func (t *turn) save(ctx context.Context, event sessions.Event) error {
 	h.events = append(h.events, event)
 	t.listener.Event(event)
 	return nil
-}
-
-// persist waits out a database outage, since starting over would pay the model again or lose a
-// tool's result. A write that seemed to fail may have happened, so write is told when it is repeated.
-func (t *turn) persist(ctx context.Context, write func(tx *store.Tx, again bool) error) error {
-	for attempt := 0; ; attempt++ {
-		err := t.DB.WriteHeld(ctx, func(tx *store.Tx) error { return write(tx, attempt > 0) })
-		if !store.Failed(err) || ctx.Err() != nil {
-			return err
-		}
-		t.Log.ErrorContext(ctx, "cannot save a step of a turn; trying again", "session", t.history.session, "error", err)
-		if !spawn.Sleep(ctx, time.Second/4<<min(attempt, 4)) {
-			return err
-		}
-	}
 }

@@ -47,7 +47,7 @@ func (t *turn) keepShortening(ctx context.Context) error {
 		return nil
 	}
 	h.storedAs = h.after
-	return t.persist(ctx, func(tx *store.Tx, _ bool) error { return sessions.StartContext(tx, h.session, h.after) })
+	return t.DB.Persist(ctx, func(tx *store.Tx) error { return sessions.StartContext(tx, h.session, h.after) })
 }
 
 func (t *turn) asStep(response llm.Response) sessions.Event {

@@ -64,7 +64,7 @@ func (a *App) wire(ctx context.Context) error {
 	a.gateway = gateway.New(a.ctx, gateway.Options{
 		Registry: a.registry, DB: a.db, Secrets: a.vault.Reader, Clients: clients, Audit: a.audit, Metrics: a.metrics, Log: a.log,
 		Agent: &agent.Agent{
-			DB: a.db, Secrets: a.vault.Reader, Clients: clients, Providers: provider, Metrics: a.metrics, Log: a.log,
+			DB: a.db, Secrets: a.vault.Reader, Clients: clients, Providers: provider, Metrics: a.metrics,
 			Tools: []tools.Tool{memory.New(a.db)},
 		},
 		Platforms: []channel.Platform{telegram.New()},

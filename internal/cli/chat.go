@@ -67,7 +67,7 @@ func (v *invocation) chat(ctx context.Context, profile, session string, text ...
 	if len(text) == 0 {
 		return c.loop(ctx)
 	}
-	outcome, err := c.takeTurn(ctx, frame{Type: "send", Text: text[0]})
+	outcome, err := c.takeTurn(ctx, requestFor(text[0]))
 	if err != nil {
 		return err
 	}
@@ -96,10 +96,7 @@ func (c *conversation) loop(ctx context.Context) error {
 			continue
 		}
 		c.reading = startReading(ctx, c.input.nextLine) // it may be /stop
-		request := frame{Type: "send", Text: line}
-		if command == "/new" {
-			request = frame{Type: "reset"}
-		}
+		request := requestFor(line)
 		outcome, err := c.takeTurn(ctx, request)
 		if err != nil {
 			return err
@@ -119,6 +116,13 @@ func (c *conversation) loop(ctx context.Context) error {
 	}
 	c.result(outcomes)
 	return nil
+}
+
+func requestFor(text string) frame {
+	if strings.TrimSpace(text) == "/new" {
+		return frame{Type: "reset"}
+	}
+	return frame{Type: "send", Text: text}
 }
 
 // obey reports false for a line that is for the server.

@@ -102,6 +102,9 @@ func (v *invocation) showProfile(ctx context.Context, name string) error {
 		if !isText {
 			text = encodeJSON(value.Value, "")
 		}
+		if value.Inactive {
+			value.Source += " (inactive)"
+		}
 		return []string{value.Path, value.Source, brief(cmp.Or(text, `""`), 200)}
 	})
 	v.result(map[string]any{"name": name, "status": status, "effective": values.Items})

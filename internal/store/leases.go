@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"bulkhead/internal/spawn"
 )
 
 // ErrFenced refuses a write by a node that no longer holds the profile.
@@ -43,4 +45,22 @@ func (db *DB) WriteHeld(ctx context.Context, fn func(tx *Tx) error) error {
 		}
 		return fn(tx)
 	})
+}
+
+// Persist repeats WriteHeld through a database outage, until ctx ends. A write that seemed to fail
+// may have happened, so fn must be safe to repeat; see Tx.Repeated.
+func (db *DB) Persist(ctx context.Context, fn func(tx *Tx) error) error {
+	for attempt := 0; ; attempt++ {
+		err := db.WriteHeld(ctx, func(tx *Tx) error {
+			tx.repeated = attempt > 0
+			return fn(tx)
+		})
+		if !Failed(err) || ctx.Err() != nil {
+			return err
+		}
+		db.log.ErrorContext(ctx, "cannot write to the database; trying again", "error", err)
+		if !spawn.Sleep(ctx, time.Second/4<<min(attempt, 4)) {
+			return err
+		}
+	}
 }

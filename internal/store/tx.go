@@ -22,6 +22,7 @@ type Tx struct {
 	dialect   dialect
 	scope     *profiles.Scope
 	refusal   error
+	repeated  bool
 	committed []func()
 	doubted   []func()
 }
@@ -108,6 +109,9 @@ func (tx *Tx) Locking(query string) string {
 	}
 	return query
 }
+
+// Repeated reports whether Persist has tried this write before.
+func (tx *Tx) Repeated() bool { return tx.repeated }
 
 // OnCommit has Write call fn, on Write's own goroutine, if the transaction commits.
 func (tx *Tx) OnCommit(fn func()) { tx.committed = append(tx.committed, fn) }
