@@ -7,13 +7,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"bulkhead/internal/egress"
 	"bulkhead/internal/spawn"
 )
 
 const (
 	trimName  = "app.trim"
 	trimAfter = time.Second // of quiet
-	trimWorth = 4 << 20     // bytes allocated since the last trim
+	// Idle connections have closed by then. They are most of a quiet bot's memory.
+	settleAfter = egress.IdleTimeout + 5*time.Second
+	trimWorth   = 4 << 20 // bytes allocated since the last trim
 )
 
 // trimmer hands memory back to the system when a burst of work has ended. The runtime would keep
@@ -22,6 +25,7 @@ type trimmer struct {
 	ctx       context.Context
 	armed     atomic.Bool
 	busy      atomic.Bool
+	settling  atomic.Bool
 	allocated atomic.Uint64 // in all, at the last trim
 }
 
@@ -48,6 +52,16 @@ func (t *trimmer) trimIfQuiet(ctx context.Context) {
 	// A collection costs as much as the live heap is large, so a large one needs more to gain.
 	if total := sample[0].Value.Uint64(); total-t.allocated.Load() >= max(trimWorth, sample[1].Value.Uint64()/2) {
 		t.allocated.Store(total)
+		debug.FreeOSMemory()
+		if t.settling.CompareAndSwap(false, true) {
+			spawn.After(ctx, trimName, settleAfter, t.settle)
+		}
+	}
+}
+
+func (t *trimmer) settle(context.Context) {
+	t.settling.Store(false)
+	if !t.armed.Load() {
 		debug.FreeOSMemory()
 	}
 }

@@ -15,7 +15,7 @@ func forcedCollections() uint32 {
 	return stats.NumForcedGC
 }
 
-func TestMemoryIsHandedBackOnceAfterABurstAndNeverDuringOne(t *testing.T) {
+func TestMemoryIsHandedBackAfterABurstAndNeverDuringOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		owner := spawn.NewGroup(t.Context(), nil)
 		defer owner.Stop(nil)
@@ -32,8 +32,8 @@ func TestMemoryIsHandedBackOnceAfterABurstAndNeverDuringOne(t *testing.T) {
 		time.Sleep(time.Hour)
 		trim.workEnded("a ping, which leaves nothing worth collecting")
 		time.Sleep(time.Hour)
-		if forced := forcedCollections() - before; forced != 1 || trim.armed.Load() {
-			t.Errorf("%d collections were forced, want 1; a timer is left: %t", forced, trim.armed.Load())
+		if forced := forcedCollections() - before; forced != 2 || trim.armed.Load() || trim.settling.Load() {
+			t.Errorf("%d collections were forced, want one at the quiet and one when connections have closed, and no timer left", forced)
 		}
 	})
 }

@@ -16,6 +16,9 @@ import (
 	"bulkhead/profiles"
 )
 
+// IdleTimeout is how long an unused connection stays open.
+const IdleTimeout = time.Minute
+
 const (
 	connectTimeout = 15 * time.Second
 	maxRedirects   = 5
@@ -45,7 +48,7 @@ func NewClient() *http.Client {
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: connectTimeout,
 		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     time.Minute,
+		IdleConnTimeout:     IdleTimeout,
 		ReadBufferSize:      bufferBytes,
 		WriteBufferSize:     bufferBytes,
 	}}
