@@ -11,6 +11,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"bulkhead/internal/audit"
+	"bulkhead/internal/channel"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/spawn"
 	"bulkhead/internal/tokens"
@@ -146,7 +147,7 @@ func (s *Server) admit(ctx context.Context, r *http.Request, rule rule, c *call)
 	if rule.scoped {
 		var err error
 		if ctx, err = s.enter(ctx, c); err != nil && rule.public {
-			return nil, noWebhook() // as for a profile that has none, so that strangers cannot try names
+			return nil, channel.ErrNoWebhook
 		} else if err != nil {
 			return nil, err
 		}

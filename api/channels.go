@@ -49,10 +49,6 @@ func (s *Server) addChannels() {
 		})
 }
 
-func noWebhook() error {
-	return fault.New(fault.NotFound, "webhook_not_found", "there is no webhook at this address")
-}
-
 func (s *Server) hook(w http.ResponseWriter, r *http.Request) error {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxHookBytes))

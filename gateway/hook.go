@@ -16,13 +16,12 @@ func (g *Gateway) Hook(ctx context.Context, platform string, header http.Header,
 	if err != nil {
 		return err
 	}
-	noWebhook := fault.New(fault.NotFound, "webhook_not_found", "there is no webhook at this address")
 	c := t.channel(platform)
 	if c == nil {
-		return noWebhook
+		return channel.ErrNoWebhook
 	}
 	if _, configured := configOf(c.platform, t.scope.Info().Settings); !configured {
-		return noWebhook
+		return channel.ErrNoWebhook
 	}
 	// The platform keeps a message and offers it again while we answer that we are unavailable.
 	unavailable := fault.New(fault.Unavailable, "channel_unavailable", "this bot is not taking messages now")
@@ -32,11 +31,11 @@ func (g *Gateway) Hook(ctx context.Context, platform string, header http.Header,
 	}
 	webhook, ok := bot.(channel.Webhook)
 	if !ok {
-		return noWebhook
+		return channel.ErrNoWebhook
 	}
 	switch err := webhook.Hook(ctx, header, body, chatInbox{c, bot}); {
 	case errors.Is(err, channel.ErrNoWebhook):
-		return noWebhook
+		return channel.ErrNoWebhook
 	case errors.Is(err, channel.ErrForged):
 		return fault.New(fault.Unauthenticated, "bad_signature", "%v", err)
 	case fault.As(err) != nil:

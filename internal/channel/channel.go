@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"bulkhead/internal/fault"
 	"bulkhead/profiles"
 )
 
@@ -73,8 +74,9 @@ type Webhook interface {
 
 // The refusals of a Webhook.
 var (
-	ErrNoWebhook = errors.New("this channel does not take webhooks")
-	ErrForged    = errors.New("the webhook's secret or signature is wrong")
+	// ErrNoWebhook is also the answer for a profile that does not exist, so that strangers cannot try names.
+	ErrNoWebhook error = fault.New(fault.NotFound, "webhook_not_found", "there is no webhook at this address")
+	ErrForged          = errors.New("the webhook's secret or signature is wrong")
 )
 
 // Inbox is the gateway's side of a bot.
