@@ -40,14 +40,14 @@ func (a asker) Announce(ctx context.Context, request *approvals.Approval) (func(
 			return nil, agent.NobodyToAsk("this profile has no chat in which to reach an owner")
 		}
 	case m.Origin != nil: // an owner's API client follows the session instead
-		notices = append(notices, a.channel(m.Origin.Platform).compose(*m.Origin, requestText(request, "")))
+		notices = append(notices, a.channelOf(m.Origin).compose(*m.Origin, requestText(request, "")))
 	}
 	showing := len(notices)
 	for _, notice := range notices {
 		request.Chats = append(request.Chats, chatOf(notice.to))
 	}
 	if m.Role != profiles.Owner && m.Origin != nil {
-		notices = append(notices, a.channel(m.Origin.Platform).compose(*m.Origin, "This needs approval, so I am waiting for an owner."))
+		notices = append(notices, a.channelOf(m.Origin).compose(*m.Origin, "This needs approval, so I am waiting for an owner."))
 	}
 	return func(tx *store.Tx) error {
 		for _, notice := range notices {

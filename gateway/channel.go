@@ -39,6 +39,8 @@ type chatChannel struct {
 	status ChannelStatus
 	taken  bool // another profile holds its token
 	lanes  map[string]*lane
+
+	streams streams
 }
 
 func (t *tenant) channel(platform string) *chatChannel {
@@ -149,7 +151,7 @@ func (c *chatChannel) newBot(ctx context.Context, settings *profiles.Settings, s
 	if err != nil {
 		return nil, err
 	}
-	link := channel.Link{Settings: settings, HTTP: client, Log: c.options.Log, Secret: secret}
+	link := channel.Link{Settings: settings, HTTP: client, Log: c.options.Log, Secret: secret, State: botState{c}}
 	if c.options.PublicURL != "" {
 		link.HookURL = c.options.PublicURL + "/hooks/" + c.scope.Name() + "/" + c.platform.Name()
 	}
@@ -171,7 +173,8 @@ func (c *chatChannel) syncReceiver(ctx context.Context, info *profiles.Info, sec
 	case c.receiver == nil:
 		c.receiver = spawn.NewGroup(ctx, nil)
 		c.setState(stateConnecting)
-		// It fails only if the profile has stopped.
+		// These fail only if the profile has stopped.
+		_ = spawn.Go(c.receiver.Attach(ctx), "gateway.menu", func(ctx context.Context) { c.registerCommands(ctx, bot) })
 		_ = spawn.Go(c.receiver.Attach(ctx), "gateway.receiver", func(ctx context.Context) {
 			err := spawn.Try(func() error { return bot.Receive(ctx, chatInbox{c, bot}) })
 			if ctx.Err() == nil && err != nil {

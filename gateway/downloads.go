@@ -42,7 +42,7 @@ func (m *message) awaitsFiles() bool { return m.messageSeq == 0 && len(m.Attachm
 
 // fetchFiles downloads a message's attachments, and stores them together with its event.
 func (t *tenant) fetchFiles(ctx context.Context, m *message, failures int, limitMB int64) error {
-	bot := t.channel(m.Origin.Platform).currentBot()
+	bot := t.channelOf(m.Origin).currentBot()
 	if bot == nil {
 		return &postponed{wait: maxDownloadPause, cause: "the profile's bot is not connected"}
 	}

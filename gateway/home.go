@@ -72,8 +72,7 @@ func (c *chatChannel) ownersChats(ctx context.Context) ([]channel.Address, error
 	}
 	var chats []channel.Address
 	for _, owner := range config.Audience.Owners {
-		// On Telegram a user's id is also that of their direct chat.
-		if direct := (channel.Address{Chat: owner}); owner != "*" && len(chats) < maxOwnersTold && !slices.Contains(chats, direct) {
+		if direct := (channel.Address{Chat: config.DirectChat(owner)}); owner != "*" && len(chats) < maxOwnersTold && !slices.Contains(chats, direct) {
 			chats = append(chats, direct)
 		}
 	}

@@ -42,14 +42,10 @@ type body struct {
 	InGroup     bool                 `json:"in_group,omitempty"`
 	Speaker     string               `json:"speaker,omitempty"`
 	Origin      *origin              `json:"origin,omitempty"` // nil for the API, whose clients follow the session
-}
-
-// origin is the way back to a chat.
-type origin struct {
-	Platform string `json:"platform"`
-	Bot      string `json:"bot"`
-	User     string `json:"user,omitempty"`
-	channel.Address
+	Hook        string               `json:"hook,omitempty"`   // the custom webhook that it came through
+	orders
+	amendments
+	completion
 }
 
 // insertMessage reports false if the message has been stored before. One that needs no turn is

@@ -1,12 +1,11 @@
 package gateway
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"math"
 	"time"
 
+	"bulkhead/internal/channel"
 	"bulkhead/internal/store"
 )
 
@@ -35,48 +34,25 @@ func (c *chatChannel) compose(to origin, markdown string) *outgoing {
 	return out
 }
 
+// withButtons puts them under the last part.
+func (o *outgoing) withButtons(buttons ...channel.Button) *outgoing {
+	o.parts[len(o.parts)-1].Buttons = buttons
+	return o
+}
+
+// enqueue writes to the outbox of the bot's profile, which for a routed message is not that of tx.
 func (o *outgoing) enqueue(tx *store.Tx) error {
 	parts, err := json.Marshal(o.parts)
 	if err != nil {
 		return err
 	}
 	tx.OnPossibleCommit(o.wake)
-	return tx.Get(`INSERT INTO outbox (profile_id, platform, bot, chat, thread, reply_to, state, next_part, sending, attempts, unknowns,
+	return tx.In(o.channel.ctx).Get(`INSERT INTO outbox (profile_id, platform, bot, chat, thread, reply_to, state, next_part, sending, attempts, unknowns,
 		may_duplicate, not_before, platform_ids, error, created_at, parts, on_reply) VALUES ($1, $2, $3, $4, $5, $6, 'pending', 0, FALSE, 0, 0, FALSE, 0, '', '', $7, $8, $9) RETURNING id`,
 		store.Args{o.to.Platform, o.to.Bot, o.to.Chat, o.to.Thread, o.to.ReplyTo, time.Now(), string(parts), o.onReply}, &o.id)
 }
 
 func (o *outgoing) wake() { o.channel.wakeLane(o.to.Chat, 1) }
-
-// Delivery is the progress of one outgoing text.
-type Delivery struct {
-	Seq          int64     `json:"seq"`
-	Platform     string    `json:"platform"`
-	Chat         string    `json:"chat"`
-	Thread       string    `json:"thread,omitempty"`
-	State        string    `json:"state" enum:"pending,sent,unknown,failed"`
-	PartsSent    int       `json:"parts_sent"`
-	MayDuplicate bool      `json:"may_duplicate" doc:"A send's outcome was unknown, so it was repeated"`
-	NotBefore    time.Time `json:"not_before,omitzero"`
-	Error        string    `json:"error,omitempty"`
-	CreatedAt    time.Time `json:"created_at"`
-}
-
-const deliveryColumns = `id, platform, chat, thread, state, next_part, may_duplicate, not_before, error, created_at`
-
-func (d *Delivery) columns() []any {
-	return []any{&d.Seq, &d.Platform, &d.Chat, &d.Thread, &d.State, &d.PartsSent, &d.MayDuplicate, &d.NotBefore, &d.Error, &d.CreatedAt}
-}
-
-// Deliveries returns up to limit deliveries of ctx's profile, newest first, from before the given
-// seq (0: from the newest). An empty state means all.
-func (g *Gateway) Deliveries(ctx context.Context, state string, before int64, limit int) ([]Delivery, error) {
-	if before == 0 {
-		before = math.MaxInt64
-	}
-	return store.Collect(g.options.DB.Read(ctx), `SELECT `+deliveryColumns+` FROM outbox
-		WHERE profile_id = $1 AND id < $2 AND ($3 = '' OR state = $3) ORDER BY id DESC LIMIT $4`, store.Args{before, state, limit}, (*Delivery).columns)
-}
 
 // outboxRow is a delivery with what its sender needs.
 type outboxRow struct {

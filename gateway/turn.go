@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -121,49 +120,6 @@ func (t *tenant) announce(tx *store.Tx, m *message) error {
 	return nil
 }
 
-func (t *tenant) answer(ctx context.Context, l *line, m *message, settings *profiles.Settings) (sessions.Event, error) {
-	stopped := &agent.Failure{Code: codeStopped, Message: "the turn was stopped"}
-	switch {
-	case m.Notice:
-		return sessions.Event{Kind: sessions.Notice, Text: m.Text, Detail: sessions.Detail{Files: m.Files}}, nil
-	case m.Origin != nil && !t.channel(m.Origin.Platform).stillAdmits(settings, m):
-		return sessions.Event{}, &agent.Failure{Code: codeNotAllowed, Message: "the sender is no longer on the allow-list"}
-	case m.stopped:
-		return sessions.Event{}, stopped
-	case m.Reset:
-		return sessions.Event{Kind: sessions.Reset, Text: "Started a new conversation."}, nil
-	case m.deaths >= maxDeaths:
-		return sessions.Event{}, &agent.Failure{Code: "turn_died", Message: fmt.Sprintf("the server died %d times while answering this message, so it was given up; send it again if you still need it", maxDeaths)}
-	}
-	person := profiles.Person{ID: m.person, Role: m.Role, Chat: m.Chat, InGroup: m.InGroup}
-	ctx, err := t.options.Registry.EnterAs(ctx, t.scope.Name(), profiles.Run{Kind: profiles.Chat, Person: person, Toolsets: settings.AccessOf(person).Toolsets})
-	if err != nil {
-		return sessions.Event{}, profiles.ErrDeleted
-	}
-	if m.CommandFor != "" {
-		return t.runAdded(ctx, m)
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	t.scheduler.began(l, m.id, cancel)
-	if m.Origin != nil {
-		defer t.channel(m.Origin.Platform).showTyping(ctx, m.Origin.Address, func() bool { return t.scheduler.isAside(t.queue, m.session) })()
-	}
-	var reply sessions.Event
-	if m.awaitsFiles() {
-		err = t.fetchFiles(ctx, m, l.failures, settings.Limits.AttachmentsMB)
-	}
-	if err == nil {
-		reply, err = t.options.Agent.Run(ctx, agent.Turn{
-			Settings: settings, Session: m.session, MessageSeq: m.messageSeq, Listener: broadcast{&t.feed, m.session}, Asker: t.askerFor(l, m),
-		})
-	}
-	if errors.Is(context.Cause(ctx), errStopped) {
-		return sessions.Event{}, stopped
-	}
-	return reply, err
-}
-
 // finish stores a turn's outcome, closes its message and queues its delivery, in one commit.
 func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event, failure *agent.Failure) error {
 	label, toChat := "replied", outcome.Text
@@ -191,7 +147,7 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 	outcome.MessageID = m.externalID
 	var out *outgoing
 	if m.Origin != nil && (toChat != "" || len(outcome.Files) > 0) {
-		out = t.channel(m.Origin.Platform).compose(*m.Origin, toChat).attach(m.session, outcome.Files)
+		out = t.channelOf(m.Origin).compose(*m.Origin, toChat).attach(m.session, outcome.Files)
 	}
 	saved, err := t.commitOutcome(ctx, m, outcome, out)
 	if err != nil {

@@ -71,7 +71,7 @@ func flatten(chain []*document) map[string]any {
 	for _, child := range slices.Backward(chain[:len(chain)-1]) {
 		inherited := maps.Clone(tree)
 		// Identity and access stay with the document that states them.
-		for _, key := range [...]string{"name", "description", "template", "secret_sources", "pass_secrets", "channels"} {
+		for _, key := range [...]string{"name", "description", "template", "secret_sources", "pass_secrets", "channels", "webhooks"} {
 			delete(inherited, key)
 		}
 		// One provider's key must never be sent to another's address.
@@ -121,6 +121,9 @@ func checkSettings(s *Settings, tree map[string]any, report func(path, message s
 		checkModel(&s.Fallbacks[i], itemPath("fallbacks", i), report)
 	}
 	checkPeople(s, report)
+	checkChannels(s, report)
+	checkWebhooks(s, report)
+	checkTranscription(s, report)
 	if s.Terminal.Timeout > s.Terminal.MaxTimeout {
 		report("terminal.timeout", "is longer than terminal.max_timeout; raise that too")
 	}

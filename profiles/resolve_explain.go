@@ -93,5 +93,5 @@ func (e *explainer) add(path string, value reflect.Value, source string) {
 	if d, ok := shown.(Duration); ok {
 		shown = d.String()
 	}
-	e.values = append(e.values, Value{Path: path, Value: shown, Source: source, Inactive: isInactive(path)})
+	e.values = append(e.values, Value{Path: path, Value: shown, Source: source})
 }

@@ -9,15 +9,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"bulkhead/gateway/telegram/internal/markup"
 	"bulkhead/internal/channel"
+	"bulkhead/internal/markup"
 	"bulkhead/profiles"
 )
 
 const webhookMode = "webhook"
 
 // New returns the Telegram platform.
-func New() channel.Platform { return platform{markup.NewRenderer()} }
+func New() channel.Platform { return platform{markup.Telegram()} }
 
 type platform struct{ renderer *markup.Renderer }
 
@@ -31,6 +31,7 @@ func (platform) Config(settings *profiles.Settings) (channel.Config, bool) {
 	config := channel.Config{
 		TokenSecret: s.TokenSecret,
 		Audience:    &s.Audience,
+		DirectChat:  func(user string) string { return user },
 		Connection:  fmt.Sprintf("%q %q %q %q %t", s.TokenSecret, s.Mode, s.WebhookSecret, s.APIURL, s.Pace),
 	}
 	if s.Mode == webhookMode {

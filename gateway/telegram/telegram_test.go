@@ -103,6 +103,10 @@ func (r *rig) Accept(_ context.Context, messages []channel.Inbound) error {
 	return r.storeErr
 }
 
+func (r *rig) Admits(context.Context, string) (bool, error) { return true, nil }
+
+func (r *rig) Moved(context.Context, string, string) error { return nil }
+
 func (r *rig) Report(_ context.Context, trouble error) {
 	r.locked(func() { r.reports = append(r.reports, trouble) })
 }

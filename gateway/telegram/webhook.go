@@ -74,7 +74,11 @@ func (b *bot) hookSecret(ctx context.Context) (string, error) {
 }
 
 // Hook also fails, so that Telegram calls again, if the secret or the bot's name is needed and cannot be had.
-func (b *bot) Hook(ctx context.Context, header http.Header, body []byte, inbox channel.Inbox) error {
+func (b *bot) Hook(ctx context.Context, header http.Header, body []byte, inbox channel.Inbox) ([]byte, error) {
+	return nil, b.takeCall(ctx, header, body, inbox)
+}
+
+func (b *bot) takeCall(ctx context.Context, header http.Header, body []byte, inbox channel.Inbox) error {
 	if b.settings.Mode != webhookMode {
 		return channel.ErrNoWebhook
 	}

@@ -27,7 +27,7 @@ func (r *rig) encode(m fake.Message) []byte {
 
 func (r *rig) wantHook(secret string, body []byte, want error) {
 	r.t.Helper()
-	if err := r.bot.Hook(r.t.Context(), http.Header{proofHeader: {secret}}, body, r); !errors.Is(err, want) {
+	if _, err := r.bot.Hook(r.t.Context(), http.Header{proofHeader: {secret}}, body, r); !errors.Is(err, want) {
 		r.t.Fatalf("with secret %q: got %v, want %v", secret, err, want)
 	}
 }
@@ -87,7 +87,7 @@ func TestHook(t *testing.T) {
 		}
 		r.wantHook("proof", []byte("{not json"), nil)
 		r.wantHook("proof", private, nil)
-		wantError(t, r.bot.Hook(t.Context(), http.Header{proofHeader: {"proof"}}, mention, r), "getMe")
+		wantError(t, r.bot.takeCall(t.Context(), http.Header{proofHeader: {"proof"}}, mention, r), "getMe")
 		r.remote.Intercept(nil)
 		r.wantHook("proof", mention, nil)
 		r.wantTexts("hi", "hello")

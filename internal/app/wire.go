@@ -7,6 +7,8 @@ import (
 
 	"bulkhead/api"
 	"bulkhead/gateway"
+	"bulkhead/gateway/discord"
+	"bulkhead/gateway/slack"
 	"bulkhead/gateway/telegram"
 	"bulkhead/internal/audit"
 	"bulkhead/internal/channel"
@@ -54,7 +56,7 @@ func (a *App) wire(ctx context.Context) error {
 	a.gateway = gateway.New(a.ctx, gateway.Options{
 		Registry: a.registry, DB: a.db, Secrets: a.vault.Reader, Clients: a.clients, Audit: a.audit, Metrics: a.metrics, Log: a.log,
 		Agent: a.agent, Approvals: a.approvals, Usage: a.usage, Sandbox: a.sandbox, MCP: a.mcp, Installer: a.installer,
-		Platforms: []channel.Platform{telegram.New()},
+		Platforms: []channel.Platform{telegram.New(), discord.New(), slack.New()},
 		MaxTurns:  a.config.MaxTurns, PublicURL: a.config.PublicURL, Offline: a.offline,
 		Commands: func() []runs.Command { return a.commands }, Reconciled: a.reconciled,
 	})

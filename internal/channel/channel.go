@@ -4,12 +4,10 @@ package channel
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"time"
 
-	"bulkhead/internal/fault"
 	"bulkhead/profiles"
 )
 
@@ -30,6 +28,8 @@ type Config struct {
 	TokenSecret  string
 	OtherSecrets []string // also needed before the bot can start
 	Audience     *profiles.Audience
+	// DirectChat names the chat in which to reach a user who may never have written.
+	DirectChat func(user string) string
 	// Connection changes whenever the settings change in a way that needs a new Bot.
 	Connection string
 }
@@ -43,6 +43,13 @@ type Link struct {
 
 	// Secret is called at each use, with the context of that use.
 	Secret func(ctx context.Context, name string) (string, error)
+	State  State
+}
+
+// State is what a bot keeps across restarts, for its profile and platform. It is encrypted, and nil at first.
+type State interface {
+	Load(ctx context.Context) ([]byte, error)
+	Save(ctx context.Context, state []byte) error
 }
 
 // Bot is one profile's account on a platform. Its methods are safe for concurrent use.
@@ -60,30 +67,15 @@ type Bot interface {
 	Send(ctx context.Context, to Address, part Part) (id string, err error)
 }
 
-// Typist is a Bot that can show that an answer is on its way.
-type Typist interface {
-	// Type shows the sign once and returns how long it lasts. It is best effort.
-	Type(ctx context.Context, to Address) time.Duration
-}
-
-// Webhook is a Bot that the platform can call.
-type Webhook interface {
-	// Hook checks a call and stores its messages. It returns ErrNoWebhook, ErrForged, or the inbox's error.
-	Hook(ctx context.Context, header http.Header, body []byte, inbox Inbox) error
-}
-
-// The refusals of a Webhook.
-var (
-	// ErrNoWebhook is also the answer for a profile that does not exist, so that strangers cannot try names.
-	ErrNoWebhook error = fault.New(fault.NotFound, "webhook_not_found", "there is no webhook at this address")
-	ErrForged          = errors.New("the webhook's secret or signature is wrong")
-)
-
 // Inbox is the gateway's side of a bot.
 type Inbox interface {
 	// Accept stores the messages in one commit. Only after it returns nil may the platform be told.
 	// Offering a message again is harmless.
 	Accept(ctx context.Context, messages []Inbound) error
+	// Admits reports whether Accept would take and answer this user's message, for a platform that must be told at once.
+	Admits(ctx context.Context, user string) (bool, error)
+	// Moved says that a chat has a new id. Saying it again is harmless.
+	Moved(ctx context.Context, from, to string) error
 	// Report says how the last contact with the platform went: nil for well.
 	Report(ctx context.Context, trouble error)
 }
@@ -91,29 +83,49 @@ type Inbox interface {
 // Address is a place to write to.
 type Address struct {
 	Chat    string `json:"chat"`
-	Thread  string `json:"thread,omitempty"`   // a topic or thread with a conversation of its own
-	ReplyTo string `json:"reply_to,omitempty"` // the message to answer
+	Thread  string `json:"thread,omitempty"`   // a topic or thread in that chat, with a conversation of its own
+	ReplyTo string `json:"reply_to,omitempty"` // what to answer, in the adapter's own terms; only a first part has it
 }
 
-// Inbound is a message from a person.
+// Inbound is a message, a use of a platform's own commands, or the press of a Button.
 type Inbound struct {
-	ID          string // the same on redelivery, and never again for this bot in this chat
-	From        Address
-	User        string
-	UserName    string
-	InGroup     bool
-	Addressed   bool         // it mentions the bot, replies to it, or is a command that it may take
-	Text        string       // a command stays in it; the bot's own mention does not
-	RepliesTo   string       // the id of the bot's own message that it answers, as Send gave it
-	Command     string       // lower case, without slash or bot name; empty for plain text
+	ID        string // the same on redelivery, and never again for this bot in this chat
+	From      Address
+	Guild     string // the server or workspace of the chat, if the platform has such
+	User      string
+	UserName  string
+	FromBot   bool // another bot wrote it; the bot's own messages are never offered
+	InGroup   bool
+	Addressed bool   // it mentions the bot, replies to it, or is a command that it may take
+	Text      string // a command stays in it, as "/name arguments"; the bot's own mention does not
+	Command   string // lower case, without slash or bot name; empty for plain text
+	RepliesTo string // the id of the bot's own message that it answers, as Send gave it
+	Quote     Quote  // of the message that it answers, whoever wrote that
+
 	Unsupported string       // what came that is neither text nor a file, such as "sticker"
 	Files       []Attachment // only from a Downloader
+
+	Message string // the platform's id of the message, where it can be edited
+	Edited  bool   // Text replaces that of Message
+	Album   string // shared by messages that were sent as one
 }
+
+// Quote is the text that a message replies to.
+type Quote struct{ Author, Text string }
 
 // Part is one message's worth of a text.
 type Part struct {
-	Formatted string `json:"formatted"`
-	Plain     string `json:"plain"` // sent instead if the platform refuses the formatting
+	Formatted string   `json:"formatted"`
+	Plain     string   `json:"plain"` // sent instead if the platform refuses the formatting
+	Buttons   []Button `json:"buttons,omitempty"`
+	// Key is the same at each attempt at one part, for a Deduplicator. It has at most 25 letters and digits.
+	Key string `json:"-"`
+}
+
+// Button is a command that can be pressed. The press comes back as an Inbound with that command, from whoever pressed.
+type Button struct {
+	Label   string `json:"label"`
+	Command string `json:"command"` // with its slash and arguments, in at most 64 bytes
 }
 
 // Verdict says what to do after a failed send.

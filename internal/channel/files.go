@@ -12,6 +12,8 @@ type Attachment struct {
 	Name string `json:"name"`
 	Type string `json:"type,omitempty"` // as its sender declared it
 	Size int64  `json:"size,omitempty"` // 0 if not known
+	// Voice marks a recording that its sender spoke instead of writing.
+	Voice bool `json:"voice,omitempty"`
 }
 
 // Downloader is a Bot whose messages can have Files.

@@ -15,7 +15,7 @@ var layout = [][]string{
 	{"api", "watchers", "internal/hermes"},
 	{"gateway", "kanban", "curator", "internal/cron"},
 	{"internal/agent"},
-	{"internal/llm/*", "internal/tools/*", "internal/sessions", "internal/skills", "internal/memory", "internal/install", "internal/tokens", "internal/audit", "internal/approvals", "internal/usage", "internal/runs"},
+	{"internal/llm/*", "internal/tools/*", "internal/sessions", "internal/skills", "internal/memory", "internal/install", "internal/tokens", "internal/audit", "internal/approvals", "internal/usage", "internal/runs", "internal/markup"},
 	{"internal/llm", "internal/tools", "internal/channel"},
 	{"internal/sandbox", "internal/egress", "internal/workspace"},
 	{"secrets"},

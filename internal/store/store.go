@@ -79,7 +79,7 @@ func (db *DB) Kind() string { return string(db.dialect) }
 // If ctx has no scope, each of them fails.
 func (db *DB) Read(ctx context.Context) *Tx {
 	scope, err := db.scope(ctx)
-	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect, scope: scope, refusal: err}
+	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect, scope: scope, refusal: err, attempt: &attempt{}}
 }
 
 // Write runs fn in a durable transaction in ctx's profile, whose id it binds to $1.
@@ -94,7 +94,7 @@ func (db *DB) Write(ctx context.Context, fn func(tx *Tx) error) error {
 
 // ReadAll is Read for what belongs to no one profile. It binds nothing.
 func (db *DB) ReadAll(ctx context.Context) *Tx {
-	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect}
+	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect, attempt: &attempt{}}
 }
 
 // WriteAll is Write for what belongs to no one profile. It binds nothing.
@@ -103,7 +103,7 @@ func (db *DB) WriteAll(ctx context.Context, fn func(tx *Tx) error) error {
 }
 
 func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) error) error {
-	tx := &Tx{ctx: ctx, dialect: db.dialect, scope: scope}
+	tx := &Tx{ctx: ctx, dialect: db.dialect, scope: scope, attempt: &attempt{}}
 	err := db.engine.write(ctx, func(r runner) error {
 		tx.runner = r
 		return fn(tx)

@@ -17,14 +17,26 @@ var ErrNoRows = errors.New("no rows")
 // Tx runs queries, in a transaction or, from Read, each by itself. It never goes in a context.
 // Queries are constants, since each is kept prepared. A time.Time is stored as Unix microseconds.
 type Tx struct {
-	ctx       context.Context
-	runner    runner
-	dialect   dialect
-	scope     *profiles.Scope
-	refusal   error
+	ctx     context.Context
+	runner  runner
+	dialect dialect
+	scope   *profiles.Scope
+	refusal error
+	*attempt
+}
+
+// attempt is what the handles of one transaction share.
+type attempt struct {
 	repeated  bool
 	committed []func()
 	doubted   []func()
+}
+
+// In returns a handle on the same transaction in ctx's profile, for work that crosses profiles over a path that an admin granted.
+func (tx *Tx) In(ctx context.Context) *Tx {
+	other := *tx
+	other.scope, other.refusal = profiles.From(ctx)
+	return &other
 }
 
 type runner interface {

@@ -28,7 +28,7 @@ type rendered struct{ formatted, plain []string }
 // render checks all that must hold for any input.
 func render(t failer, markdown string) rendered {
 	t.Helper()
-	renderer := NewRenderer()
+	renderer := Telegram()
 	parts := renderer.Render(markdown)
 	if (len(parts) == 0) != (strings.TrimSpace(markdown) == "") {
 		t.Fatalf("%d parts for %.200q", len(parts), markdown)
@@ -105,14 +105,14 @@ var examples = [][2]string{
 func TestFormatting(t *testing.T) {
 	for _, example := range examples {
 		render(t, example[0])
-		if got := NewRenderer().Render(example[0]); len(got) != 1 || got[0].Formatted != example[1] {
+		if got := Telegram().Render(example[0]); len(got) != 1 || got[0].Formatted != example[1] {
 			t.Errorf("%q:\n got %q\nwant %q", example[0], got, example[1])
 		}
 	}
 }
 
 func TestArithmeticIsNotEmphasis(t *testing.T) {
-	got := NewRenderer().Render("2*3*4 = **24**, 2**3 = *8*")[0].Formatted
+	got := Telegram().Render("2*3*4 = **24**, 2**3 = *8*")[0].Formatted
 	if want := "2*3*4 = <b>24</b>, 2**3 = <i>8</i>"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -176,7 +176,7 @@ func costlySources() map[string]string {
 func TestCostlyMarkdownGoesOutAsWritten(t *testing.T) {
 	for name, markdown := range costlySources() {
 		var got []string
-		for _, part := range NewRenderer().Render(markdown) {
+		for _, part := range Telegram().Render(markdown) {
 			got = append(got, part.Plain)
 		}
 		if visible(got...) != visible(markdown) {
@@ -194,7 +194,7 @@ func TestLongAnswersAreStillFormatted(t *testing.T) {
 		"```\n" + strings.Repeat("[*a, `b`], ", 20_000),
 		strings.Repeat("|a", 10) + "\n" + strings.Repeat("|-", 10) + "\n" + strings.Repeat(strings.Repeat("|**cell**", 10)+"\n", 1000),
 	} {
-		if _, ok := NewRenderer().format(markdown); !ok {
+		if _, ok := Telegram().format(markdown); !ok {
 			t.Errorf("%.20q fell back to plain text", markdown)
 		}
 	}
@@ -258,7 +258,7 @@ func TestCommonMarkExamples(t *testing.T) {
 	}
 	anyTag := regexp.MustCompile(`<[^>]*>`)
 	for _, example := range spec {
-		if _, ok := NewRenderer().format(example.Markdown); !ok {
+		if _, ok := Telegram().format(example.Markdown); !ok {
 			t.Errorf("%q fell back to plain text", example.Markdown)
 		}
 		want := html.UnescapeString(anyTag.ReplaceAllString(example.HTML, ""))
@@ -287,7 +287,7 @@ func BenchmarkRender(b *testing.B) {
 	sources["line"], sources["answer"] = "Sure, the meeting is at ten.", strings.Repeat(answer, 10)
 	sources["just affordable"] = strings.Repeat("[", 4400)
 	sources["many headings"] = strings.Repeat("# *a*\n", maxSource/6)
-	renderer := NewRenderer()
+	renderer := Telegram()
 	for name, markdown := range sources {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()

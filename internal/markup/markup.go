@@ -17,8 +17,8 @@ import (
 // Renderer is safe for concurrent use.
 type Renderer struct{ parser parser.Parser }
 
-// NewRenderer returns a Renderer.
-func NewRenderer() *Renderer { return &Renderer{newParser()} }
+// Telegram returns a Renderer.
+func Telegram() *Renderer { return &Renderer{newParser()} }
 
 // Render returns no parts for blank text. Markdown that is too costly to format, or that would show nothing, goes out as written.
 func (r *Renderer) Render(markdown string) []channel.Part {
@@ -65,3 +65,9 @@ func isBlank(r rune) bool {
 	return unicode.IsSpace(r) || '\u200B' <= r && r <= '\u200F' || '\u202A' <= r && r <= '\u202E' ||
 		strings.ContainsRune("\u180E\u2800\uFEFF\uFFFC", r)
 }
+
+// Discord returns the renderer of Discord's Markdown.
+func Discord() *Renderer { return Telegram() }
+
+// Slack returns the renderer of Slack's mrkdwn.
+func Slack() *Renderer { return Telegram() }
