@@ -10,6 +10,6 @@ import (
 type amendments struct{}
 
 // amend reports whether an arrival only changed a message that was stored before.
-func (b *batch) amend(*store.Tx, arrival, *message) (bool, error) { return false, nil }
+func (b *batch) amend(_ *store.Tx, a arrival, _ *message) (bool, error) { return a.Edited, nil }
 
 func (c chatInbox) Moved(context.Context, string, string) error { return nil }

@@ -174,8 +174,9 @@ func readAnswer(response *http.Response, result any) *callError {
 		failure.text = fmt.Sprintf("%d %s", failure.status, answer.Description)
 		failure.fromAPI, failure.unknown, failure.migrateTo = true, false, answer.Parameters.MigrateTo
 	}
-	// A proxy's 404 passes when its backend returns; the Bot API's is about the token.
-	failure.badToken = failure.status == http.StatusUnauthorized || failure.status == http.StatusNotFound && failure.fromAPI
+	// A proxy's 404 passes when its backend returns; the Bot API's is about the token, unless it names the method.
+	failure.badToken = failure.status == http.StatusUnauthorized ||
+		failure.status == http.StatusNotFound && failure.fromAPI && !failure.says(http.StatusNotFound, "method not found")
 	if failure.status == http.StatusTooManyRequests {
 		failure.wait = retryAfter(answer.Parameters.RetryAfter, response.Header)
 	}

@@ -47,7 +47,7 @@ func (c content) attachment() (channel.Attachment, bool) {
 		{c.Video, "video.mp4"}, {c.VideoNote, "video.mp4"}, {c.Voice, "voice.ogg"},
 	} {
 		if f := kind.file; f != nil && f.ID != "" {
-			return channel.Attachment{ID: f.ID, Name: cmp.Or(f.Name, kind.name), Type: f.Type, Size: f.Size}, true
+			return channel.Attachment{ID: f.ID, Name: cmp.Or(f.Name, kind.name), Type: f.Type, Size: f.Size, Voice: f == c.Voice}, true
 		}
 	}
 	return channel.Attachment{}, false

@@ -70,7 +70,7 @@ func (p *pacer) advance(chat string, hasSlot bool) (delay time.Duration, forSlot
 		}
 	}
 	c.next = now.Add(chatGap)
-	if strings.HasPrefix(chat, "-") || strings.HasPrefix(chat, "@") {
+	if isGroup(chat) {
 		if c.recent = append(c.recent, now); len(c.recent) == groupQuota {
 			c.next = now.Add(max(chatGap, groupWindow-now.Sub(c.recent[0])))
 			c.recent = c.recent[1:]
@@ -79,6 +79,8 @@ func (p *pacer) advance(chat string, hasSlot bool) (delay time.Duration, forSlot
 	p.put(chat, c, now)
 	return 0, false
 }
+
+func isGroup(chat string) bool { return strings.HasPrefix(chat, "-") || strings.HasPrefix(chat, "@") }
 
 // hold stops all calls to the chats for d.
 func (p *pacer) hold(d time.Duration, chats ...string) {

@@ -102,22 +102,14 @@ func (p *poller) fetch(ctx context.Context, hold time.Duration) ([]json.RawMessa
 // store hands the updates to the inbox and moves the offset past them. With none it forgets the offset:
 // after a quiet week ids restart at random, and a stale offset would discard the lower ones.
 func (p *poller) store(ctx context.Context, updates []json.RawMessage) error {
-	var (
-		next     int64
-		messages []channel.Inbound
-	)
-	me := p.bot.identity()
-	for _, raw := range updates {
-		u := p.bot.parseUpdate(ctx, raw)
-		next = max(next, u.ID+1)
-		if in, ok := u.inbound(me); ok {
-			messages = append(messages, in)
-		}
+	var next int64
+	parsed := make([]update, len(updates))
+	for i, raw := range updates {
+		parsed[i] = p.bot.parseUpdate(ctx, raw)
+		next = max(next, parsed[i].ID+1)
 	}
-	if len(messages) > 0 {
-		if err := p.inbox.Accept(ctx, messages); err != nil {
-			return fmt.Errorf("store Telegram messages: %w", err)
-		}
+	if err := p.bot.offer(ctx, p.inbox, parsed); err != nil {
+		return fmt.Errorf("store Telegram messages: %w", err)
 	}
 	p.offset = next
 	return nil

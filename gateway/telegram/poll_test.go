@@ -36,7 +36,7 @@ func TestBacklogArrivesInOrderPastAWebhookAndJunk(t *testing.T) {
 	r.wantTexts(want...)
 	r.wantHealth("up")
 	for _, call := range r.remote.Calls("getUpdates") {
-		if call.Params["allowed_updates"] != `["message"]` {
+		if call.Params["allowed_updates"] != `["message","edited_message","callback_query"]` {
 			t.Errorf("polled with %v", call.Params)
 		}
 	}

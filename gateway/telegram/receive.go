@@ -15,7 +15,7 @@ const (
 )
 
 // allowedUpdates goes with every poll and registration, since leaving it out keeps whatever was set before.
-func allowedUpdates() []string { return []string{"message"} }
+func allowedUpdates() []string { return []string{"message", "edited_message", "callback_query"} }
 
 // Receive returns nil when ctx ends.
 func (b *bot) Receive(ctx context.Context, inbox channel.Inbox) error {
@@ -25,6 +25,7 @@ func (b *bot) Receive(ctx context.Context, inbox channel.Inbox) error {
 	case <-ctx.Done():
 		return nil
 	}
+	b.inbox.Store(&inbox)
 	err := persist(ctx, inbox, func() error {
 		_, err := b.Identify(ctx)
 		return err
@@ -40,6 +41,35 @@ func (b *bot) Receive(ctx context.Context, inbox channel.Inbox) error {
 		return nil //nolint:nilerr // being stopped is no failure
 	}
 	return err
+}
+
+// offer stores what the updates hold, in their order.
+func (b *bot) offer(ctx context.Context, inbox channel.Inbox, updates []update) error {
+	var messages []channel.Inbound
+	flush := func() (err error) {
+		if len(messages) > 0 {
+			err, messages = inbox.Accept(ctx, messages), nil
+		}
+		return err
+	}
+	me := b.identity()
+	for _, u := range updates {
+		if from, to, moved := u.move(); moved {
+			if err := flush(); err != nil {
+				return err
+			}
+			if err := inbox.Moved(ctx, from, to); err != nil {
+				return err
+			}
+		} else if in, ok := u.inbound(me); ok {
+			messages = append(messages, in)
+		}
+	}
+	if err := flush(); err != nil {
+		return err
+	}
+	b.answerPresses(ctx, updates)
+	return nil
 }
 
 // lastingError is a failure, other than a bad token, that only the operator can end.

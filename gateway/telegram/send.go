@@ -55,16 +55,24 @@ type textPayload struct {
 	plain bool
 }
 
-func (t *textPayload) request(at placement) (request, error) {
-	out := struct {
-		placement
-		Text      string `json:"text"`
-		ParseMode string `json:"parse_mode,omitempty"`
-	}{at, t.Formatted, "HTML"}
+type wording struct {
+	Text      string `json:"text"`
+	ParseMode string `json:"parse_mode,omitempty"`
+}
+
+func (t *textPayload) wording() wording {
 	if t.plain {
-		out.Text, out.ParseMode = t.Plain, ""
+		return wording{Text: t.Plain}
 	}
-	return jsonRequest("sendMessage", callTimeout, out)
+	return wording{t.Formatted, "HTML"}
+}
+
+func (t *textPayload) request(at placement) (request, error) {
+	return jsonRequest("sendMessage", callTimeout, struct {
+		placement
+		wording
+		Keyboard keyboard `json:"reply_markup,omitzero"`
+	}{at, t.wording(), keyboardOf(t.Buttons)})
 }
 
 func (t *textPayload) mend(refusal *callError) bool {
@@ -86,9 +94,8 @@ func (b *bot) send(ctx context.Context, to channel.Address, what payload) (strin
 		out.Reply = replyParameters{Message: id, EvenIfAbsent: true}
 	}
 	for chat := to.Chat; ; {
-		if wait := b.pacer.held(chat); wait > 0 {
-			return "", &channel.SendError{Verdict: channel.Retry, Wait: wait,
-				Reason: fmt.Sprintf("Telegram's rate limit holds this chat for another %s", wait.Round(time.Second))}
+		if err := b.checkHold(chat); err != nil {
+			return "", err
 		}
 		var sent struct {
 			ID int64 `json:"message_id"`
@@ -103,6 +110,7 @@ func (b *bot) send(ctx context.Context, to channel.Address, what payload) (strin
 		failure := failureOf(err)
 		switch {
 		case failure.migrateTo != 0 && chat == to.Chat && decimal(failure.migrateTo) != chat:
+			b.noteMove(ctx, chat, decimal(failure.migrateTo))
 			// Message ids do not carry over to the supergroup.
 			chat, out.destination, out.Reply = decimal(failure.migrateTo), destination{Chat: failure.migrateTo}, replyParameters{}
 		case out.Thread != 0 && failure.says(http.StatusBadRequest, "thread not found", "topic_deleted"):
@@ -112,6 +120,24 @@ func (b *bot) send(ctx context.Context, to channel.Address, what payload) (strin
 			return "", failure.sendError()
 		}
 		b.link.Log.WarnContext(ctx, "sending a refused Telegram message another way", "chat", to.Chat, "refusal", failure.text)
+	}
+}
+
+// checkHold fails while a 429 holds the chat.
+func (b *bot) checkHold(chat string) error {
+	if wait := b.pacer.held(chat); wait > 0 {
+		return &channel.SendError{Verdict: channel.Retry, Wait: wait,
+			Reason: fmt.Sprintf("Telegram's rate limit holds this chat for another %s", wait.Round(time.Second))}
+	}
+	return nil
+}
+
+// noteMove tells the gateway what a refused send has shown. If that fails, the next send shows it again.
+func (b *bot) noteMove(ctx context.Context, from, to string) {
+	if inbox := b.inbox.Load(); inbox != nil {
+		if err := (*inbox).Moved(ctx, from, to); err != nil {
+			b.link.Log.WarnContext(ctx, "cannot store that a Telegram group has moved", "from", from, "to", to, "error", err)
+		}
 	}
 }
 

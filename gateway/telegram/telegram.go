@@ -68,6 +68,8 @@ type bot struct {
 	id       string
 	name     atomic.Pointer[string] // nil until getMe has succeeded
 	pacer    pacer
+	noDrafts atomic.Bool                   // the server lacks the method
+	inbox    atomic.Pointer[channel.Inbox] // nil until Receive runs
 
 	receiving chan struct{} // full while Receive runs, so that a bot never conflicts with itself
 	refused   chan struct{} // signalled when a webhook call had the wrong secret

@@ -13,6 +13,8 @@ import (
 type update struct {
 	ID      int64    `json:"update_id"`
 	Message *message `json:"message"`
+	Edited  *message `json:"edited_message"`
+	Press   *press   `json:"callback_query"`
 }
 
 type message struct {
@@ -28,8 +30,17 @@ type message struct {
 	ReplyTo    *struct {
 		ID           int64   `json:"message_id"`
 		From         user    `json:"from"`
+		Text         string  `json:"text"`
+		Caption      string  `json:"caption"`
 		TopicCreated present `json:"forum_topic_created"`
 	} `json:"reply_to_message"`
+	Quote struct {
+		Text string `json:"text"`
+	} `json:"quote"`
+	Album           string   `json:"media_group_id"`
+	MovedTo         int64    `json:"migrate_to_chat_id"`
+	MovedFrom       int64    `json:"migrate_from_chat_id"`
+	Keyboard        keyboard `json:"reply_markup"`
 	Text            string   `json:"text"`
 	Entities        []entity `json:"entities"`
 	Caption         string   `json:"caption"`
@@ -44,6 +55,8 @@ type user struct {
 	LastName  string `json:"last_name"`
 	Username  string `json:"username"`
 }
+
+func (u user) name() string { return cmp.Or(strings.TrimSpace(u.FirstName+" "+u.LastName), u.Username) }
 
 // entity marks a stretch of text, in UTF-16 units.
 type entity struct {
@@ -106,31 +119,36 @@ func (b *bot) parseUpdate(ctx context.Context, raw []byte) update {
 	var u update
 	if err := json.Unmarshal(raw, &u); err != nil {
 		b.link.Log.WarnContext(ctx, "skipped a Telegram update that cannot be read", "update", u.ID, "error", err)
-		u.Message = nil
+		u = update{ID: u.ID}
 	}
 	return u
 }
 
-// inbound translates a new message from a person, and returns false for any other update.
+// move reads either of the two service messages that tell of a group's new id.
+func (u update) move() (from, to string, moved bool) {
+	switch m := u.Message; {
+	case m == nil || m.Chat.ID >= 0:
+	case m.MovedTo < 0:
+		return decimal(m.Chat.ID), decimal(m.MovedTo), true
+	case m.MovedFrom < 0:
+		return decimal(m.MovedFrom), decimal(m.Chat.ID), true
+	}
+	return "", "", false
+}
+
+// inbound translates a message, an edit or a press, and returns false for any other update.
 func (u update) inbound(me identity) (channel.Inbound, bool) {
-	m := u.Message
+	if u.Press != nil {
+		return u.Press.inbound()
+	}
+	m := cmp.Or(u.Message, u.Edited)
 	// With a sender chat, From is a placeholder that many people share.
-	if m == nil || m.Chat.ID == 0 || m.From == nil || m.From.ID == 0 || m.From.IsBot || bool(m.SenderChat) {
+	if m == nil || m.Chat.ID == 0 || m.From == nil || m.From.ID == 0 || decimal(m.From.ID) == me.id || bool(m.SenderChat) {
 		return channel.Inbound{}, false
 	}
-	in := channel.Inbound{
-		ID:       decimal(u.ID) + ":" + decimal(m.ID),
-		From:     channel.Address{Chat: decimal(m.Chat.ID)},
-		User:     decimal(m.From.ID),
-		UserName: cmp.Or(strings.TrimSpace(m.From.FirstName+" "+m.From.LastName), m.From.Username),
-		InGroup:  m.inGroup(),
-	}
-	if m.InTopic && m.Thread != 0 {
-		in.From.Thread = decimal(m.Thread)
-	}
-	if in.InGroup {
-		in.From.ReplyTo = decimal(m.ID)
-	}
+	in := m.inboundFrom(*m.From)
+	in.ID, in.Message = decimal(u.ID)+":"+decimal(m.ID), decimal(m.ID)
+	in.Edited, in.Album, in.Quote = u.Message == nil, m.Album, m.quote()
 	text, entities := m.Text, m.Entities
 	if file, attached := m.attachment(); attached {
 		text, entities, in.Files = m.Caption, m.CaptionEntities, []channel.Attachment{file}
@@ -155,15 +173,42 @@ func (u update) inbound(me identity) (channel.Inbound, bool) {
 	return in, true
 }
 
+// inboundFrom places what someone did at the message.
+func (m *message) inboundFrom(who user) channel.Inbound {
+	in := channel.Inbound{
+		From: channel.Address{Chat: decimal(m.Chat.ID)}, InGroup: m.inGroup(),
+		User: decimal(who.ID), UserName: who.name(), FromBot: who.IsBot,
+	}
+	if m.InTopic && m.Thread != 0 {
+		in.From.Thread = decimal(m.Thread)
+	}
+	if in.InGroup {
+		in.From.ReplyTo = decimal(m.ID)
+	}
+	return in
+}
+
 func (m *message) inGroup() bool { return m.Chat.ID < 0 || strings.HasSuffix(m.Chat.Type, "group") }
 
-// answers reports whether m replies to the bot. In a topic, a message that replies to nothing names the opening message.
-func (m *message) answers(me identity) bool {
+// isReply is false for a message in a topic that replies to nothing, although it names the opening message.
+func (m *message) isReply() bool {
 	r := m.ReplyTo
-	if r == nil || bool(r.TopicCreated) || m.InTopic && r.ID == m.Thread {
-		return false
+	return r != nil && !bool(r.TopicCreated) && (!m.InTopic || r.ID != m.Thread)
+}
+
+func (m *message) answers(me identity) bool {
+	return m.isReply() && decimal(m.ReplyTo.From.ID) == me.id
+}
+
+// quote prefers the part that the sender picked, which is all there is of a message in another chat.
+func (m *message) quote() channel.Quote {
+	if !m.isReply() {
+		return channel.Quote{Text: m.Quote.Text}
 	}
-	return decimal(r.From.ID) == me.id
+	if text := cmp.Or(m.Quote.Text, m.ReplyTo.Text, m.ReplyTo.Caption); text != "" {
+		return channel.Quote{Author: m.ReplyTo.From.name(), Text: text}
+	}
+	return channel.Quote{}
 }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }

@@ -49,7 +49,7 @@ func TestMentionsAndCommands(t *testing.T) {
 func TestInbound(t *testing.T) {
 	r := newRig(t, fake.Start(t))
 	in, _ := r.translate(fake.Private(person, "hi"))
-	if want := (channel.Inbound{ID: "1:10001", From: channel.Address{Chat: "1001"}, User: "1001", UserName: "User1001", Text: "hi"}); !reflect.DeepEqual(in, want) {
+	if want := (channel.Inbound{ID: "1:10001", From: channel.Address{Chat: "1001"}, User: "1001", UserName: "User1001", Text: "hi", Message: "10001"}); !reflect.DeepEqual(in, want) {
 		t.Errorf("got %+v, want %+v", in, want)
 	}
 	in, _ = r.translate(fake.Topic(group, 36, person, "hi"))
@@ -85,7 +85,7 @@ func TestInbound(t *testing.T) {
 		}
 	}
 	for _, m := range []fake.Message{
-		with("hi", fake.Object{"from": fake.Object{"id": 7, "is_bot": true}}),
+		with("hi", fake.Object{"from": fake.Object{"id": 100, "is_bot": true}}),
 		with("hi", fake.Object{"from": nil}),
 		with("hi", fake.Object{"sender_chat": fake.Object{"id": -300}}),
 		with("", fake.Object{"new_chat_title": "Renamed"}),
@@ -95,8 +95,8 @@ func TestInbound(t *testing.T) {
 		}
 	}
 	edit := []byte(`{"update_id":9,"edited_message":{"message_id":1,"from":{"id":5},"chat":{"id":5},"text":"hi"}}`)
-	if in, kept := r.bot.parseUpdate(t.Context(), edit).inbound(identity{}); kept {
-		t.Errorf("an edit was kept as %+v", in)
+	if in, kept := r.bot.parseUpdate(t.Context(), edit).inbound(identity{}); !kept || !in.Edited || in.Message != "1" {
+		t.Errorf("an edit came as %+v", in)
 	}
 }
 

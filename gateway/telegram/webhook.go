@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -96,15 +97,11 @@ func (b *bot) takeCall(ctx context.Context, header http.Header, body []byte, inb
 		return channel.ErrForged
 	}
 	u := b.parseUpdate(ctx, body)
-	if u.Message != nil && u.Message.inGroup() && b.name.Load() == nil {
+	if m := cmp.Or(u.Message, u.Edited); m != nil && m.inGroup() && b.name.Load() == nil {
 		// Without the name a mention would be taken for chatter and lost.
 		if _, err := b.Identify(ctx); err != nil {
 			return err
 		}
 	}
-	in, ok := u.inbound(b.identity())
-	if !ok {
-		return nil
-	}
-	return inbox.Accept(ctx, []channel.Inbound{in})
+	return b.offer(ctx, inbox, []update{u})
 }

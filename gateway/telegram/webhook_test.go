@@ -45,7 +45,7 @@ func TestWebhookIsRegisteredThroughAnOutageAndAfterRotation(t *testing.T) {
 		r.wantHook("guess", nil, channel.ErrForged)
 		time.Sleep(time.Minute)
 		r.wantHealth("down up")
-		if calls := r.remote.Calls("setWebhook"); len(calls) != 4 || calls[3].Params["allowed_updates"] != `["message"]` {
+		if calls := r.remote.Calls("setWebhook"); len(calls) != 4 || calls[3].Params["allowed_updates"] != `["message","edited_message","callback_query"]` {
 			t.Fatalf("calls: %v", calls)
 		}
 		r.setSecret("HOOK", "rotated")

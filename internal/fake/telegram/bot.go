@@ -34,6 +34,11 @@ type Bot struct {
 	intercept  func(Call) *Fault
 	calls      []Call
 	sent       []Sent
+	edits      []Sent
+	drafts     []Sent
+	menu       []Command
+	presses    map[string]*string // by id; nil until answered
+	lacks      []string           // methods
 	chats      map[int64]*chat
 	files      []File // that people sent, by the number in their ids
 	pending    []queued
@@ -41,13 +46,14 @@ type Bot struct {
 	allowed    []string // kinds of update; empty means all
 	poll       *poll    // the one that is waiting
 	conflicts  int
+	albums     int
 	webhook    Webhook
 }
 
 func newBot(server *Server, id int64) *Bot {
 	return &Bot{
 		ID: id, Username: fmt.Sprintf("test%d_bot", id), server: server,
-		changed: make(chan struct{}), chats: map[int64]*chat{}, nextUpdate: 1,
+		changed: make(chan struct{}), chats: map[int64]*chat{}, presses: map[string]*string{}, nextUpdate: 1,
 	}
 }
 
@@ -116,7 +122,20 @@ func (b *Bot) run(ctx context.Context, call Call) (result any, refusal *Fault) {
 	}
 	result = true
 	b.change(func() {
+		if slices.Contains(b.lacks, method) {
+			method = ""
+		}
 		switch method {
+		case "editmessagetext":
+			result, refusal = b.editMessageText(call)
+		case "deletemessage":
+			refusal = b.deleteMessage(call)
+		case "sendmessagedraft":
+			refusal = b.sendMessageDraft(call)
+		case "answercallbackquery":
+			refusal = b.answerCallbackQuery(call)
+		case "setmycommands":
+			refusal = b.setMyCommands(call)
 		case "getme":
 			result = b.user()
 		case "sendmessage":
@@ -149,7 +168,12 @@ func (b *Bot) Calls(method string) []Call {
 	return slices.DeleteFunc(slices.Clone(b.calls), func(c Call) bool { return method != "" && c.Method != method })
 }
 
-// Sent returns the messages that the bot has posted.
+// Lack makes the server answer a method as one does that is older than it.
+func (b *Bot) Lack(method string) {
+	b.change(func() { b.lacks = append(b.lacks, strings.ToLower(method)) })
+}
+
+// Sent returns the messages that the bot has posted, as they were then.
 func (b *Bot) Sent() []Sent {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -32,6 +32,7 @@ const (
 type File struct {
 	Kind string // the message's field, such as photo or voice; empty means document
 	Name string
+	Type string // as its sender declares it
 	Data []byte
 }
 
@@ -54,6 +55,9 @@ func (b *Bot) attach(body Object, file File) {
 	kept := b.keep(file)
 	if file.Name != "" {
 		kept["file_name"] = file.Name
+	}
+	if file.Type != "" {
+		kept["mime_type"] = file.Type
 	}
 	body[cmp.Or(file.Kind, "document")] = kept
 	if file.Kind == "photo" {

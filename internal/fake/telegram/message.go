@@ -16,6 +16,9 @@ type Message struct {
 	Text    string
 	ReplyTo int64  // the id of a message in the chat, the bot's or another's
 	File    *File  // makes Text its caption
+	Quote   string // the part of that message which was picked
+	Album   string // its media_group_id
+	FromBot bool
 	Fields  Object // laid over the message's JSON; a nil value removes the field
 }
 
@@ -35,6 +38,36 @@ func Reply(to Sent, user int64, text string) Message {
 	return Message{Chat: to.Chat, Thread: to.Thread, From: user, Text: text, ReplyTo: to.ID}
 }
 
+// Quoting returns the reply with a part of the message that it answers picked out.
+func (m Message) Quoting(part string) Message {
+	m.Quote = part
+	return m
+}
+
+// AsBot returns the message as written by another bot.
+func (m Message) AsBot() Message {
+	m.FromBot = true
+	return m
+}
+
+// Voice is a voice note, for With.
+func Voice(data []byte) File { return File{Kind: "voice", Type: "audio/ogg", Data: data} }
+
+// Album returns a message for each file, sent as one. Only the part at captionAt keeps m's text.
+func (b *Bot) Album(m Message, captionAt int, files ...File) []Message {
+	b.change(func() {
+		b.albums++
+		m.Album = fmt.Sprint("1357", b.albums)
+	})
+	parts := make([]Message, len(files))
+	for i, file := range files {
+		if parts[i] = m.With(file); i != captionAt {
+			parts[i].Text = ""
+		}
+	}
+	return parts
+}
+
 // Mention returns the text that mentions the bot.
 func (b *Bot) Mention() string { return "@" + b.Username }
 
@@ -43,6 +76,9 @@ type Update struct {
 	ID        int64
 	MessageID int64
 	Body      Object
+
+	chat  int64
+	press string
 }
 
 // Compose makes a message's update without queueing it, for Post.
@@ -61,19 +97,18 @@ func (b *Bot) newUpdate(fields Object) Update {
 
 func (b *Bot) compose(m Message) Update {
 	c := b.meet(m.Chat, m.Thread)
-	from := Object{"id": m.From, "is_bot": false, "first_name": fmt.Sprintf("User%d", m.From)}
+	from := account(m.From, m.FromBot)
 	id := c.add(from)
 	body := c.envelope(id, from)
-	textField, entitiesField := "text", "entities"
 	if m.File != nil {
-		textField, entitiesField = "caption", "caption_entities"
 		b.attach(body, *m.File)
 	}
-	if m.Text != "" {
-		body[textField] = m.Text
+	setText(body, m.Text)
+	if m.Album != "" {
+		body["media_group_id"] = m.Album
 	}
-	if entities := findEntities(m.Text); entities != nil {
-		body[entitiesField] = entities
+	if m.Quote != "" {
+		body["quote"] = Object{"text": m.Quote, "position": 0, "is_manual": true}
 	}
 	if m.Thread > generalTopic {
 		body["message_thread_id"], body["is_topic_message"] = m.Thread, true
@@ -83,7 +118,7 @@ func (b *Bot) compose(m Message) Update {
 		body["reply_to_message"] = opening
 	}
 	if m.ReplyTo != 0 {
-		body["reply_to_message"] = c.envelope(m.ReplyTo, c.authors[m.ReplyTo])
+		body["reply_to_message"] = c.asItStands(m.ReplyTo)
 		if m.Thread == 0 && m.Chat < 0 && len(c.topics) == 0 {
 			body["message_thread_id"] = m.ReplyTo // a plain reply thread, which is no topic
 		}
@@ -91,8 +126,71 @@ func (b *Bot) compose(m Message) Update {
 	maps.Copy(body, m.Fields)
 	maps.DeleteFunc(body, func(_ string, value any) bool { return value == nil })
 	u := b.newUpdate(Object{"message": body})
-	u.MessageID = id
+	u.MessageID, u.chat, c.written[id] = id, c.id, body
 	return u
+}
+
+func account(id int64, isBot bool) Object {
+	return Object{"id": id, "is_bot": isBot, "first_name": fmt.Sprintf("User%d", id)}
+}
+
+// setText sets the caption of a message with a file.
+func setText(body Object, text string) {
+	textField, entitiesField := "text", "entities"
+	for _, kind := range []string{"animation", "audio", "document", "photo", "video", "voice"} {
+		if body[kind] != nil {
+			textField, entitiesField = "caption", "caption_entities"
+		}
+	}
+	delete(body, textField)
+	delete(body, entitiesField)
+	if text != "" {
+		body[textField] = text
+	}
+	if entities := findEntities(text); entities != nil {
+		body[entitiesField] = entities
+	}
+}
+
+// ComposeEdit gives a person's message another text, and returns the update for Post or QueueUpdates.
+func (b *Bot) ComposeEdit(of Update, text string) Update {
+	var u Update
+	b.change(func() {
+		c := b.chats[of.chat]
+		body := maps.Clone(c.written[of.MessageID])
+		setText(body, text)
+		body["edit_date"], c.written[of.MessageID] = time.Now().Unix(), body
+		u = b.newUpdate(Object{"edited_message": body})
+		u.MessageID, u.chat = of.MessageID, of.chat
+	})
+	return u
+}
+
+// Edit queues a ComposeEdit.
+func (b *Bot) Edit(of Update, text string) Update {
+	u := b.ComposeEdit(of, text)
+	b.QueueUpdates(u)
+	return u
+}
+
+// asItStands returns a message as it appears inside an update about it.
+func (c *chat) asItStands(id int64) Object {
+	if written := maps.Clone(c.written[id]); written != nil {
+		delete(written, "reply_to_message")
+		return written
+	}
+	body := c.envelope(id, c.authors[id])
+	if i := c.find(id); i >= 0 {
+		sent := c.standing[i]
+		body["text"] = sent.Text
+		if sent.Thread != 0 {
+			body["message_thread_id"], body["is_topic_message"] = sent.Thread, true
+		}
+		if sent.Buttons != nil {
+			body["reply_markup"] = Object{"inline_keyboard": [][]Button{sent.Buttons}}
+		}
+	}
+	return body
 }
 
 func (c *chat) envelope(id int64, from Object) Object {

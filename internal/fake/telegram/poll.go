@@ -111,6 +111,15 @@ func (b *Bot) Queue(m Message) Update {
 	return u
 }
 
+// QueueUpdates makes composed updates wait for the next poll, which gets them together.
+func (b *Bot) QueueUpdates(updates ...Update) {
+	b.change(func() {
+		for _, u := range updates {
+			b.enqueue(u)
+		}
+	})
+}
+
 // QueueRaw queues any update, given without its id. As with Queue, a kind that the bot has opted out of is dropped.
 func (b *Bot) QueueRaw(fields Object) Update {
 	var u Update

@@ -18,6 +18,7 @@ type Sent struct {
 	Raw       string // as the bot sent it
 	Text      string // as a person sees it
 	Entities  []Entity
+	Buttons   []Button
 	File      *File // of sendPhoto or sendDocument
 	Token     string
 	At        time.Time
@@ -27,6 +28,8 @@ type chat struct {
 	id         int64
 	topics     map[int64]bool   // false once deleted
 	authors    map[int64]Object // by message id
+	written    map[int64]Object // what people wrote, by message id
+	standing   []Sent           // the bot's messages as they are now
 	migratedTo int64
 }
 
@@ -40,7 +43,7 @@ func (c *chat) add(author Object) int64 {
 func (b *Bot) meet(id int64, topics ...int64) *chat {
 	c := b.chats[id]
 	if c == nil {
-		c = &chat{id: id, topics: map[int64]bool{}, authors: map[int64]Object{}}
+		c = &chat{id: id, topics: map[int64]bool{}, authors: map[int64]Object{}, written: map[int64]Object{}}
 		b.chats[id] = c
 	}
 	for _, topic := range topics {
@@ -57,8 +60,17 @@ func (b *Bot) AddChat(id int64, topics ...int64) { b.change(func() { b.meet(id, 
 // DeleteTopic makes sends to the topic fail.
 func (b *Bot) DeleteTopic(chat, topic int64) { b.change(func() { b.meet(chat).topics[topic] = false }) }
 
-// Migrate turns a group into a supergroup with a new id.
+// Migrate turns a group into a supergroup with a new id, and tells the bot nothing.
 func (b *Bot) Migrate(from, to int64) { b.change(func() { b.meet(from).migratedTo = b.meet(to).id }) }
+
+// ComposeMigration is Migrate, and returns the service messages of the old chat and the new, for Post or QueueUpdates.
+func (b *Bot) ComposeMigration(from, to, by int64) []Update {
+	b.Migrate(from, to)
+	return []Update{
+		b.Compose(Message{Chat: from, From: by, Fields: Object{"migrate_to_chat_id": to}}),
+		b.Compose(Message{Chat: to, From: by, Fields: Object{"migrate_from_chat_id": from}}),
+	}
+}
 
 func (b *Bot) chatOf(call Call) (*chat, *Fault) {
 	c := b.chats[number(call.Params["chat_id"])]
@@ -88,12 +100,21 @@ func (b *Bot) sendMessage(call Call) (Object, *Fault) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	sent := Sent{Chat: c.id, ParseMode: call.Params["parse_mode"], Raw: call.Params["text"], Token: call.Token, At: call.At}
-	var err error
-	if sent.Text, sent.Entities, err = Parse(sent.Raw, sent.ParseMode); err != nil {
-		return nil, badRequest(err.Error())
+	sent, refusal := readText(c, call)
+	if refusal != nil {
+		return nil, refusal
 	}
 	return b.post(c, call, sent, Object{"text": sent.Text})
+}
+
+func readText(c *chat, call Call) (sent Sent, refusal *Fault) {
+	sent = Sent{Chat: c.id, ParseMode: call.Params["parse_mode"], Raw: call.Params["text"], Token: call.Token, At: call.At}
+	var err error
+	if sent.Text, sent.Entities, err = Parse(sent.Raw, sent.ParseMode); err != nil {
+		return sent, badRequest(err.Error())
+	}
+	sent.Buttons, refusal = readButtons(call)
+	return sent, refusal
 }
 
 // post places a message that has passed the checks of its kind.
@@ -120,7 +141,7 @@ func (b *Bot) post(c *chat, call Call, sent Sent, fields Object) (Object, *Fault
 		}
 	}
 	sent.ID = c.add(b.user())
-	b.sent = append(b.sent, sent)
+	b.sent, c.standing = append(b.sent, sent), append(c.standing, sent)
 	result := c.envelope(sent.ID, b.user())
 	maps.Copy(result, fields)
 	return result, nil
