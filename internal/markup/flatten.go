@@ -14,19 +14,20 @@ var languageName = regexp.MustCompile(`^[\w+#.-]{1,32}$`)
 
 // flattener writes a syntax tree out as a document.
 type flattener struct {
-	source []byte
-	root   ast.Node
-	linked map[string]bool // the targets of all links; filled when a link definition needs it
-	text   []byte
-	runs   []run
-	room   int // how many more bytes the output may take
+	dialect dialect
+	source  []byte
+	root    ast.Node
+	linked  map[string]bool // the targets of all links; filled when a link definition needs it
+	text    []byte
+	runs    []run
+	room    int // how many more bytes the output may take
 
 	gap      string // owed before the next text
 	gapStyle style
 }
 
-func flatten(root ast.Node, source []byte) document {
-	f := &flattener{source: source, root: root, room: maxBytes + maxGrowth*len(source)}
+func flatten(root ast.Node, source []byte, d dialect) document {
+	f := &flattener{dialect: d, source: source, root: root, room: maxBytes + maxGrowth*len(source)}
 	f.blocks(root, style{}, "", "\n\n")
 	return document{string(f.text), f.runs}
 }

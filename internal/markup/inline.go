@@ -12,9 +12,6 @@ import (
 	markdownhtml "github.com/yuin/goldmark/renderer/html"
 )
 
-// maxHref leaves a part room for text beside the link's target.
-const maxHref = 2048
-
 func (f *flattener) inlines(parent ast.Node, s style) {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		f.inline(n, s)
@@ -54,7 +51,7 @@ func (f *flattener) inline(node ast.Node, s style) {
 
 // link writes an anchor where one is possible, and otherwise the label and then the target.
 func (f *flattener) link(n ast.Node, target, title string, s style) {
-	labelStyle, anchored := s, s.takesLinks() && isWebLink(target)
+	labelStyle, anchored := s, s.takesLinks() && f.dialect.isWebLink(target)
 	if anchored {
 		labelStyle.href = target
 	}
@@ -77,7 +74,7 @@ func (f *flattener) link(n ast.Node, target, title string, s style) {
 func (f *flattener) target(address string, s style) {
 	switch {
 	case !s.takesLinks():
-	case isWebLink(address):
+	case f.dialect.isWebLink(address):
 		s.href = address
 	case strings.ContainsAny(address, ":/"):
 		s.code = true
@@ -85,10 +82,10 @@ func (f *flattener) target(address string, s style) {
 	f.write(address, s)
 }
 
-// isWebLink accepts only targets that Telegram keeps, since it drops the others without a word.
-func isWebLink(target string) bool {
+// isWebLink accepts only targets that the platform keeps, since it drops the others without a word.
+func (d dialect) isWebLink(target string) bool {
 	u, err := url.Parse(target)
-	if err != nil || len(target) > maxHref || strings.ContainsFunc(target, isBlank) {
+	if err != nil || !d.keepsLink(target) || strings.ContainsFunc(target, isBlank) {
 		return false
 	}
 	if u.Scheme == "mailto" {

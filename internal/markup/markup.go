@@ -1,6 +1,6 @@
-// Package markup turns Markdown into Telegram's HTML, in parts that each fit one message.
+// Package markup turns Markdown into a chat platform's own format, in parts that each fit one message.
 //
-// The syntax tree is first flattened into one text with runs of style. Tags are written only
+// The syntax tree is first flattened into one text with runs of style. Marks are written only
 // after that text has been cut, so every part is well formed wherever the cuts fall.
 package markup
 
@@ -15,14 +15,26 @@ import (
 )
 
 // Renderer is safe for concurrent use.
-type Renderer struct{ parser parser.Parser }
+type Renderer struct {
+	parser parser.Parser
+	dialect
+}
 
-// Telegram returns a Renderer.
-func Telegram() *Renderer { return &Renderer{newParser()} }
+// dialect is all that differs between platforms.
+type dialect struct {
+	maxUnits int    // UTF-16 units in a part
+	special  string // what it treats specially within a line, and Markdown does not
+	// keepsLink reports whether a web address can be a link's target, with room for text beside it.
+	keepsLink func(target string) bool
+	// linksAddresses makes links of the addresses in the text, which escaping would break.
+	linksAddresses bool
+	// write returns a part in both forms, and whether it is within every limit.
+	write func(stretches []stretch) (part channel.Part, fits bool)
+}
 
 // Render returns no parts for blank text. Markdown that is too costly to format, or that would show nothing, goes out as written.
 func (r *Renderer) Render(markdown string) []channel.Part {
-	if isBareLine(markdown) {
+	if r.isBareLine(markdown) {
 		line := strings.TrimRightFunc(markdown, isBlank)
 		return []channel.Part{{Formatted: line, Plain: line}}
 	}
@@ -31,21 +43,21 @@ func (r *Renderer) Render(markdown string) []channel.Part {
 	}
 	source := clean(markdown)
 	if doc, ok := r.format(source); ok {
-		if parts := doc.split(); len(parts) > 0 {
+		if parts := r.split(doc); len(parts) > 0 {
 			return parts
 		}
 	}
-	if parts := (document{source, []run{{end: len(source)}}}).split(); len(parts) > 0 {
+	if parts := r.split(document{source, []run{{end: len(source)}}}); len(parts) > 0 {
 		return parts
 	}
-	// Telegram refuses a message of invisible characters alone.
+	// The platforms refuse a message of invisible characters alone.
 	return []channel.Part{{Formatted: "…", Plain: "…"}}
 }
 
-// isBareLine reports whether the text is one short line that neither Markdown nor HTML would change.
-func isBareLine(text string) bool {
+// isBareLine reports whether the text is one short line that neither Markdown nor the platform would change.
+func (d dialect) isBareLine(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
-	return len(text) <= maxUnits && unicode.IsLetter(first) && !isBlank(first) &&
+	return len(text) <= d.maxUnits && unicode.IsLetter(first) && !isBlank(first) && !strings.ContainsAny(text, d.special) &&
 		!strings.ContainsFunc(text, func(r rune) bool {
 			return r < ' ' || r == utf8.RuneError || strings.ContainsRune("*_~`[<>&\\", r)
 		})
@@ -65,9 +77,3 @@ func isBlank(r rune) bool {
 	return unicode.IsSpace(r) || '\u200B' <= r && r <= '\u200F' || '\u202A' <= r && r <= '\u202E' ||
 		strings.ContainsRune("\u180E\u2800\uFEFF\uFFFC", r)
 }
-
-// Discord returns the renderer of Discord's Markdown.
-func Discord() *Renderer { return Telegram() }
-
-// Slack returns the renderer of Slack's mrkdwn.
-func Slack() *Renderer { return Telegram() }

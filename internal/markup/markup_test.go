@@ -132,7 +132,7 @@ func TestCutsPreferLargerBreaks(t *testing.T) {
 		a + "\n\n" + b + "\n" + c:          a,
 		a + "\n" + b + " " + c:             a,
 		a + " " + b + c:                    a,
-		"a " + a + b + c:                   ("a " + a + b + c)[:maxUnits],
+		"a " + a + b + c:                   ("a " + a + b + c)[:telegramUnits],
 		"x" + strings.Repeat("😀", 3000):    "x" + strings.Repeat("😀", 2047),
 		"x" + strings.Repeat(family, 1000): "x" + strings.Repeat(family, 511),
 	} {
@@ -204,6 +204,7 @@ func TestNoWordIsLost(t *testing.T) {
 	shapes := []string{
 		"%s ", "%s\n", "\n\n%s", "**%s** ", "*%s ", "_%s_", "~~%s~~", "`%s`", "<%s>", "& %s", "[%s](https://x.example/a)", "[a](tg://%s)",
 		"\n# %s\n", "\n- %s", "\n  1. %s", "\n> %s", "\n```\n%s", "\n    %s\n", "\n|a|b|\n|-|-|\n%s|", "|%s", "😀😀😀%s", "\n[%s]: /u\n",
+		"@everyone %s", "<@&1>%s", "<!here>%s", "``` %s ```", " https://x.example/a_%s_ ", "\\*%s\\*", "***%s***", "||%s||",
 	}
 	word := regexp.MustCompile(`w\d+w`)
 	markdowns := rapid.Custom(func(t *rapid.T) string {
@@ -219,6 +220,12 @@ func TestNoWordIsLost(t *testing.T) {
 	})
 	for seed := range 200 {
 		markdown := markdowns.Example(seed)
+		for _, p := range markedPlatforms() {
+			got := p.render(t, markdown)
+			if want := strings.Join(word.FindAllString(markdown, -1), ""); !isSubsequence(want, visible(got.formatted...)) || !isSubsequence(want, visible(got.plain...)) {
+				t.Fatalf("seed %d: %s lost words of %.300q", seed, p.name, markdown)
+			}
+		}
 		got, want := render(t, markdown), word.FindAllString(markdown, -1)
 		if shown := word.FindAllString(visible(got.formatted...), -1); !slices.Equal(shown, want) {
 			t.Fatalf("seed %d: %d of %d words shown for %.300q", seed, len(shown), len(want), markdown)
@@ -269,6 +276,11 @@ func TestCommonMarkExamples(t *testing.T) {
 		if got := render(t, example.Markdown).formatted; !isSubsequence(want, visible(got...)) {
 			t.Errorf("%q: got %q, want all of %q", example.Markdown, got, want)
 		}
+		for _, p := range markedPlatforms() {
+			if got := p.render(t, example.Markdown); !isSubsequence(want, visible(got.formatted...)) || !isSubsequence(want, visible(got.plain...)) {
+				t.Errorf("%s: %q: got %q, want all of %q", p.name, example.Markdown, got, want)
+			}
+		}
 	}
 }
 
@@ -278,7 +290,11 @@ func FuzzRender(f *testing.F) {
 	}
 	f.Add(answer, uint8(60))
 	f.Fuzz(func(t *testing.T, markdown string, repeats uint8) {
-		render(t, strings.Repeat(markdown, 1+min(int(repeats), 20_000/(len(markdown)+1))))
+		markdown = strings.Repeat(markdown, 1+min(int(repeats), 20_000/(len(markdown)+1)))
+		render(t, markdown)
+		for _, p := range markedPlatforms() {
+			p.render(t, markdown)
+		}
 	})
 }
 

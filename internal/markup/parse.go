@@ -61,7 +61,7 @@ func (r *Renderer) format(markdown string) (doc document, ok bool) {
 	defer func() { ok = recover() == nil }()
 	source := []byte(markdown)
 	root := r.parser.Parse(text.NewReader(source), parser.WithContext(&meter{Context: parser.NewContext()}))
-	return flatten(root, source), true
+	return flatten(root, source, r.dialect), true
 }
 
 func abandonIf(pastLimit bool) {

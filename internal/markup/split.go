@@ -1,8 +1,6 @@
 package markup
 
 import (
-	"iter"
-	"slices"
 	"sort"
 	"strings"
 	"unicode"
@@ -10,13 +8,6 @@ import (
 	"unicode/utf8"
 
 	"bulkhead/internal/channel"
-)
-
-// The limits of one message.
-const (
-	maxUnits = 4096  // UTF-16 units of text
-	maxBytes = 32768 // of HTML
-	maxTags  = 90    // Telegram ignores entities past 100, and finds some of its own in the text
 )
 
 // document is a text and the styles of its consecutive stretches.
@@ -30,18 +21,60 @@ type run struct {
 	end   int // a byte offset in the text
 }
 
-// split cuts the document into parts. Only blank space at the cuts is dropped.
-func (d document) split() []channel.Part {
+// split cuts a document into parts. Only blank space at the cuts is dropped.
+func (d dialect) split(doc document) []channel.Part {
+	if d.linksAddresses {
+		doc = d.linkAddresses(doc)
+	}
 	var parts []channel.Part
-	for start := d.skipBlank(0); start < len(d.text); {
-		end := d.fit(start)
-		if end < len(d.text) {
-			end = start + bestCut(d.text[start:], end-start)
-		}
-		parts = append(parts, d.part(start, start+len(strings.TrimRightFunc(d.text[start:end], isBlank))))
-		start = d.skipBlank(end)
+	for start := doc.skipBlank(0); start < len(doc.text); {
+		part, size := d.nextPart(doc, start)
+		parts = append(parts, part)
+		start = doc.skipBlank(start + size)
 	}
 	return parts
+}
+
+// nextPart measures parts as they are written, since marks and escapes count towards the limits.
+func (d dialect) nextPart(doc document, start int) (part channel.Part, size int) {
+	text := doc.text[start:]
+	try := func(size int) (fits bool) {
+		part, fits = d.write(doc.stretches(start, start+len(strings.TrimRightFunc(text[:size], isBlank))))
+		return fits
+	}
+	visible := len(text) - len(strings.TrimLeftFunc(text, isBlank))
+	_, first := utf8.DecodeRuneInString(text[visible:])
+	least := visible + first // one character always fits
+	size = bytesWithin(text, d.maxUnits)
+	if size == len(text) && try(size) {
+		return part, size
+	}
+	for {
+		if size < len(text) {
+			size = bestCut(text, size)
+		}
+		if try(size) || size <= least {
+			return part, size
+		}
+		fitting := sort.Search(size-least, func(extra int) bool { return !try(runeStart(text, least+extra)) })
+		size = runeStart(text, least+max(fitting-1, 0))
+	}
+}
+
+func bytesWithin(text string, units int) int {
+	for i, r := range text {
+		if units -= utf16.RuneLen(r); units < 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+func runeStart(text string, offset int) int {
+	for !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	return offset
 }
 
 // skipBlank returns where the next part starts: at the next visible character, or at the indentation of its line.
@@ -60,44 +93,15 @@ func (d document) runAt(offset int) int {
 	return sort.Search(len(d.runs), func(i int) bool { return d.runs[i].end > offset })
 }
 
-// stretches yields the tags and text of each run between two offsets.
-func (d document) stretches(start, end int) iter.Seq2[[]tag, string] {
-	return func(yield func([]tag, string) bool) {
-		for i := d.runAt(start); start < end; i++ {
-			stop := min(d.runs[i].end, end)
-			if !yield(d.runs[i].style.tags(), d.text[start:stop]) {
-				return
-			}
-			start = stop
-		}
+// stretches returns the runs between two offsets.
+func (d document) stretches(start, end int) []stretch {
+	var found []stretch
+	for i := d.runAt(start); start < end; i++ {
+		stop := min(d.runs[i].end, end)
+		found = append(found, stretch{d.runs[i].style, d.text[start:stop]})
+		start = stop
 	}
-}
-
-// fit returns the furthest end of a part from start, in both its forms.
-func (d document) fit(start int) int {
-	var (
-		open               []tag
-		units, size, count int
-	)
-	for tags, text := range d.stretches(start, len(d.text)) {
-		for _, t := range tags[shared(open, tags):] {
-			count++
-			size += len(t.open) + len(t.close)
-			if t.href != "" {
-				units += len(plainTarget(t.href))
-			}
-		}
-		open = tags
-		for i, r := range text {
-			units += utf16.RuneLen(r)
-			size += max(utf8.RuneLen(r), len(escaped(r)))
-			if units > maxUnits || size > maxBytes || count > maxTags {
-				return start + i
-			}
-		}
-		start += len(text)
-	}
-	return start
+	return found
 }
 
 // bestCut returns where to cut text, at or before limit: the best kind of break that leaves the part half full.
@@ -121,45 +125,3 @@ func bestCut(text string, limit int) int {
 	}
 	return limit
 }
-
-func (d document) part(start, end int) channel.Part {
-	var (
-		formatted, plain strings.Builder
-		open             []tag
-		labelStart       int
-	)
-	formatted.Grow(end - start)
-	plain.Grow(end - start)
-	switchTo := func(tags []tag) {
-		kept := shared(open, tags)
-		for _, t := range slices.Backward(open[kept:]) {
-			formatted.WriteString(t.close)
-			if t.href != "" && plain.String()[labelStart:] != t.href {
-				plain.WriteString(plainTarget(t.href))
-			}
-		}
-		for _, t := range tags[kept:] {
-			formatted.WriteString(t.open)
-			if t.href != "" {
-				labelStart = plain.Len()
-			}
-		}
-		open = tags
-	}
-	for tags, text := range d.stretches(start, end) {
-		switchTo(tags)
-		plain.WriteString(text)
-		for _, r := range text {
-			if entity := escaped(r); entity != "" {
-				formatted.WriteString(entity)
-			} else {
-				formatted.WriteRune(r)
-			}
-		}
-	}
-	switchTo(nil)
-	return channel.Part{Formatted: formatted.String(), Plain: plain.String()}
-}
-
-// plainTarget follows a link's label where there are no anchors.
-func plainTarget(href string) string { return " (" + href + ")" }

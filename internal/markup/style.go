@@ -1,7 +1,8 @@
 package markup
 
 import (
-	"html"
+	"strings"
+	"unicode/utf16"
 )
 
 // style is all the formatting of a stretch of text.
@@ -12,53 +13,52 @@ type style struct {
 
 func (s style) takesLinks() bool { return s.href == "" && !s.pre }
 
-type tag struct {
-	open, close string
-	href        string
+// stretch is a text in one style.
+type stretch struct {
+	style
+	text string
 }
 
-// tags returns the style's elements, outermost first.
-func (s style) tags() []tag {
-	var tags []tag
-	add := func(on bool, t tag) {
-		if on {
-			tags = append(tags, t)
+// restyle changes each stretch's style, and joins neighbours that then share a style or a link.
+func restyle(stretches []stretch, change func(style) style) []stretch {
+	var joined []stretch
+	for i := 0; i < len(stretches); {
+		s := change(stretches[i].style)
+		var text strings.Builder
+		for ; i < len(stretches); i++ {
+			if next := change(stretches[i].style); next != s && (s.href == "" || next.href != s.href) {
+				break
+			}
+			text.WriteString(stretches[i].text)
+		}
+		joined = append(joined, stretch{s, text.String()})
+	}
+	return joined
+}
+
+func linkOnly(s style) style { return style{href: s.href} }
+
+// plainText puts each link's target after its label.
+func plainText(stretches []stretch) string {
+	var plain strings.Builder
+	for _, s := range restyle(stretches, linkOnly) {
+		plain.WriteString(s.text)
+		if s.href != "" && s.href != s.text {
+			plain.WriteString(" (" + s.href + ")")
 		}
 	}
-	add(s.quote, tag{open: "<blockquote>", close: "</blockquote>"})
-	if s.href != "" {
-		href := html.EscapeString(s.href)
-		tags = append(tags, tag{`<a href="` + href + `">`, "</a>", s.href})
-	}
-	add(s.bold, tag{open: "<b>", close: "</b>"})
-	add(s.italic, tag{open: "<i>", close: "</i>"})
-	add(s.strike, tag{open: "<s>", close: "</s>"})
-	add(s.pre, tag{open: "<pre>", close: "</pre>"})
-	add(s.code && !s.pre, tag{open: "<code>", close: "</code>"})
-	if s.language != "" {
-		tags = append(tags, tag{open: `<code class="language-` + s.language + `">`, close: "</code>"})
-	}
-	return tags
+	return plain.String()
 }
 
-// shared returns how many outer tags stay open from one run to the next.
-func shared(a, b []tag) int {
-	n := 0
-	for n < len(a) && n < len(b) && a[n] == b[n] {
-		n++
+// escapeAngles is all the escaping that Telegram's HTML and Slack know.
+func escapeAngles(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;")
+}
+
+// units counts in UTF-16, which never gives less than a count of characters.
+func units(text string) (n int) {
+	for _, r := range text {
+		n += utf16.RuneLen(r)
 	}
 	return n
-}
-
-// escaped returns how r is written in HTML, or "" if as itself.
-func escaped(r rune) string {
-	switch r {
-	case '&':
-		return "&amp;"
-	case '<':
-		return "&lt;"
-	case '>':
-		return "&gt;"
-	}
-	return ""
 }

@@ -13,7 +13,7 @@ import (
 // maxColumn keeps one long cell from padding every row.
 const maxColumn = 40
 
-// table writes aligned columns in a fixed font, as Telegram has no tables.
+// table writes aligned columns in a fixed font, as no platform has tables.
 func (f *flattener) table(table *gfm.Table, s style) {
 	s.pre = true
 	var rows [][]string
@@ -47,7 +47,7 @@ func (f *flattener) table(table *gfm.Table, s style) {
 func (f *flattener) cells(row ast.Node) []string {
 	var cells []string
 	for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
-		inner := flattener{source: f.source, room: f.room}
+		inner := flattener{dialect: f.dialect, source: f.source, room: f.room}
 		inner.inlines(cell, style{pre: true})
 		f.room = inner.room
 		cells = append(cells, string(inner.text))
