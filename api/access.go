@@ -59,6 +59,7 @@ type call struct {
 	credential secrets.Value
 	entry      audit.Entry
 	problem    *problem // once one has been written
+	openAI     bool     // its errors have OpenAI's shape
 }
 
 type callKey struct{}
@@ -83,7 +84,7 @@ func (c *call) person() profiles.Person {
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		rule := s.rules[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-		c := &call{entry: audit.Entry{Actor: "anonymous", Action: rule.action, Profile: pathParam(r, "p"), Target: auditTarget(r)}}
+		c := &call{entry: audit.Entry{Actor: "anonymous", Action: rule.action, Profile: pathParam(r, "p"), Target: auditTarget(r)}, openAI: speaksOpenAI(r)}
 		ctx := context.WithValue(r.Context(), callKey{}, c)
 		// Every body is read as what its route takes, so `curl -d` needs no header.
 		r.Header.Set("Content-Type", "application/json")
@@ -238,7 +239,7 @@ func (s *Server) conclude(ctx context.Context, c *call) {
 // unrouted answers a request that matched no route. Only a caller with a token learns that.
 func (s *Server) unrouted(refusal error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{entry: audit.Entry{Actor: "anonymous", Action: "unknown_route"}}
+		c := &call{entry: audit.Entry{Actor: "anonymous", Action: "unknown_route"}, openAI: speaksOpenAI(r)}
 		ctx := context.WithValue(r.Context(), callKey{}, c)
 		err := s.authenticate(ctx, r, c)
 		if err == nil || strings.HasPrefix(r.URL.Path, "/hooks/") {

@@ -1,12 +1,9 @@
 package api
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"time"
-
-	"bulkhead/internal/fault"
 )
 
 // Anyone can call a hook, and its body is read before its signature is known.
@@ -15,16 +12,14 @@ const maxHookBytes = 1 << 20
 func (s *Server) addHooks() {
 	s.handleRaw(route{method: http.MethodPost, path: "/hooks/{p}/{platform}", summary: "Take a platform's webhook, which proves itself by its own secret",
 		rule: open("hook").inProfile()}, s.hook)
+	s.addCustomHooks()
 }
 
 func (s *Server) hook(w http.ResponseWriter, r *http.Request) error {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxHookBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge(maxHookBytes)
-	}
 	if err != nil {
-		return fault.New(fault.Malformed, "invalid_request", "the body broke off")
+		return bodyFault(err)
 	}
 	answer, err := s.options.Gateway.Hook(r.Context(), pathParam(r, "platform"), r.Header, body)
 	if err == nil && answer != nil {

@@ -79,11 +79,23 @@ func (s *Server) writeProblem(ctx context.Context, w http.ResponseWriter, err er
 	p := s.problemFor(ctx, err)
 	callOf(ctx).problem = p
 	for name, values := range p.GetHeaders() {
-		w.Header()[name] = values
+		if w.Header()[name] == nil { // a handler may know when to come back
+			w.Header()[name] = values
+		}
+	}
+	if callOf(ctx).openAI {
+		writeOpenAIError(w, p)
+		return
 	}
 	w.Header().Set("Content-Type", problemType)
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p) // the client may be gone
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client may be gone
 }
 
 var ownPath = regexp.MustCompile(`^([a-z_.]|_base64|\[\d+\])*$`)
