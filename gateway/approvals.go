@@ -10,6 +10,7 @@ import (
 	"bulkhead/internal/agent"
 	"bulkhead/internal/approvals"
 	"bulkhead/internal/audit"
+	"bulkhead/internal/channel"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/sessions"
 	"bulkhead/internal/store"
@@ -28,6 +29,10 @@ func (t *tenant) askerFor(l *line, m *message) agent.Asker { return asker{t, l, 
 func (a asker) Announce(ctx context.Context, request *approvals.Approval) (func(*store.Tx) error, error) {
 	m := a.message
 	var notices []*outgoing
+	var through *chatChannel
+	if m.Origin != nil {
+		through = a.channelOf(m.Origin)
+	}
 	switch {
 	case m.Unattended:
 		return nil, agent.NobodyToAsk("the message was sent as unattended")
@@ -39,15 +44,18 @@ func (a asker) Announce(ctx context.Context, request *approvals.Approval) (func(
 		if len(notices) == 0 {
 			return nil, agent.NobodyToAsk("this profile has no chat in which to reach an owner")
 		}
-	case m.Origin != nil: // an owner's API client follows the session instead
-		notices = append(notices, a.channelOf(m.Origin).compose(*m.Origin, requestText(request, "")))
+	case through != nil:
+		notices = append(notices, through.compose(*m.Origin, requestText(request, "")))
+	case m.Origin != nil: // an owner's API client has none, and follows the session instead
+		return nil, agent.NobodyToAsk("the bot that received the message is gone")
 	}
 	showing := len(notices)
 	for _, notice := range notices {
 		request.Chats = append(request.Chats, chatOf(notice.to))
+		notice.withButtons(approvalButtons(request.ID)...)
 	}
-	if m.Role != profiles.Owner && m.Origin != nil {
-		notices = append(notices, a.channelOf(m.Origin).compose(*m.Origin, "This needs approval, so I am waiting for an owner."))
+	if m.Role != profiles.Owner && through != nil {
+		notices = append(notices, through.compose(*m.Origin, "This needs approval, so I am waiting for an owner."))
 	}
 	return func(tx *store.Tx) error {
 		for _, notice := range notices {
@@ -56,12 +64,22 @@ func (a asker) Announce(ctx context.Context, request *approvals.Approval) (func(
 			}
 		}
 		for _, notice := range notices[:showing] {
-			if _, err := tx.Exec(`UPDATE outbox SET approval_id = $3 WHERE profile_id = $1 AND id = $2`, notice.id, request.ID); err != nil {
+			if _, err := tx.In(notice.channel.ctx).Exec(`UPDATE outbox SET approval_id = $3 WHERE profile_id = $1 AND id = $2`, notice.id, request.ID); err != nil {
 				return err
 			}
 		}
 		return a.runningOn(tx, "")
 	}, nil
+}
+
+// approvalButtons name their request, so that a late press cannot decide another.
+func approvalButtons(id string) []channel.Button {
+	return []channel.Button{
+		{Label: "Approve", Command: "/approve once " + id},
+		{Label: "For this session", Command: "/approve session " + id},
+		{Label: "Always", Command: "/approve always " + id},
+		{Label: "Deny", Command: "/deny " + id},
+	}
 }
 
 func chatOf(at origin) string { return at.Platform + ":" + at.Chat + ":" + at.Thread }
@@ -134,7 +152,7 @@ func (b *batch) denyCommand(tx *store.Tx, a arrival) (string, error) {
 
 func (b *batch) decide(tx *store.Tx, a arrival, decision approvals.Decision, words []string) (string, error) {
 	var decided approvals.Approval
-	id, err := meantApproval(tx, a, words)
+	id, err := b.deciderOf(tx, a).meant(words)
 	if err == nil {
 		decided, err = b.options.Approvals.Decide(b.ctx, tx, a.person, id, decision)
 	}

@@ -13,8 +13,25 @@ import (
 	"bulkhead/profiles"
 )
 
-// meantApproval returns the id of the request that a command is about. It never guesses: a wrong guess would run a command unseen.
-func meantApproval(tx *store.Tx, a arrival, words []string) (string, error) {
+// decider is the sender of an /approve or a /deny.
+type decider struct {
+	arrival
+	tx        *store.Tx
+	profileID string
+	outbox    *store.Tx // the bot's, which for a routed message is another profile's
+	direct    string    // in a direct chat, the name under which notices reach it, which may not be its id
+}
+
+func (b *batch) deciderOf(tx *store.Tx, a arrival) decider {
+	d := decider{arrival: a, tx: tx, profileID: b.scope.ID(), outbox: tx.In(b.channel.ctx)}
+	if config, configured := configOf(b.channel.platform, b.channel.scope.Info().Settings); configured && !a.InGroup {
+		d.direct = config.DirectChat(a.User)
+	}
+	return d
+}
+
+// meant returns the id of the request that a command is about. It never guesses: a wrong guess would run a command unseen.
+func (a decider) meant(words []string) (string, error) {
 	var named string
 	switch {
 	case a.person.Role != profiles.Owner:
@@ -25,9 +42,9 @@ func meantApproval(tx *store.Tx, a arrival, words []string) (string, error) {
 		named = strings.Trim(words[0], "`.")
 	}
 	if a.RepliesTo == "" && named == "" {
-		return onlyApproval(tx, a)
+		return a.only()
 	}
-	answered, err := answeredApproval(tx, a)
+	answered, err := a.answered()
 	switch {
 	case err != nil:
 		return "", err
@@ -38,36 +55,38 @@ func meantApproval(tx *store.Tx, a arrival, words []string) (string, error) {
 	case named != "":
 		return "", inDoubt("you replied to one request and gave the id of another request")
 	}
-	return answered, checkShown(tx, a, answered)
+	return answered, a.checkShown(answered)
 }
 
 func inDoubt(format string, args ...any) error {
 	return fault.New(fault.Conflict, "approval_ambiguous", format, args...)
 }
 
-const requestsInChat = `o.profile_id = $1 AND o.platform = $2 AND o.chat = $3 AND o.thread = $4 AND o.approval_id <> '' `
+const requestsInChat = `o.profile_id = $1 AND o.platform = $2 AND (o.chat = $3 AND o.thread = $4 OR o.chat = $5 AND o.thread = '') AND o.approval_id <> '' `
 
-// answeredApproval returns the request that a message replies to, or "".
-func answeredApproval(tx *store.Tx, a arrival) (id string, err error) {
+// answered returns the request that a message replies to, or "".
+func (a decider) answered() (id string, err error) {
 	if a.RepliesTo == "" {
 		return "", nil
 	}
-	err = tx.Get(`SELECT approval_id FROM outbox o WHERE `+requestsInChat+`AND bot IN ('', $5) AND ' ' || platform_ids || ' ' LIKE $6 ORDER BY id DESC LIMIT 1`,
-		store.Args{a.origin.Platform, a.From.Chat, a.From.Thread, a.origin.Bot, "% " + a.RepliesTo + " %"}, &id)
+	err = a.outbox.Get(`SELECT approval_id FROM outbox o WHERE `+requestsInChat+`AND bot IN ('', $6) AND ' ' || platform_ids || ' ' LIKE $7 ORDER BY id DESC LIMIT 1`,
+		store.Args{a.origin.Platform, a.From.Chat, a.From.Thread, a.direct, a.origin.Bot, "% " + a.RepliesTo + " %"}, &id)
 	if errors.Is(err, store.ErrNoRows) {
 		return "", nil
 	}
 	return id, err
 }
 
-// onlyApproval returns the one request that waits in a chat, unless the sender may be late in answering another.
-func onlyApproval(tx *store.Tx, a arrival) (string, error) {
+// only returns the one request that waits in a chat, unless the sender may be late in answering another.
+func (a decider) only() (string, error) {
 	const maxPending, maxNamed = 1000, 10
-	pending, err := approvals.Pending(tx, "", maxPending)
+	pending, err := approvals.Pending(a.tx, "", maxPending)
 	if err != nil {
 		return "", err
 	}
-	pending = slices.DeleteFunc(pending, func(request approvals.Approval) bool { return !slices.Contains(request.Chats, chatOf(a.origin)) })
+	pending = slices.DeleteFunc(pending, func(request approvals.Approval) bool {
+		return !slices.Contains(request.Chats, chatOf(a.origin)) && !slices.Contains(request.Chats, a.origin.Platform+":"+a.direct+":")
+	})
 	if len(pending) == 0 {
 		return "", fault.New(fault.NotFound, "approval_not_found", "no request is waiting in this chat; for one that was shown elsewhere, add its id")
 	}
@@ -78,18 +97,18 @@ func onlyApproval(tx *store.Tx, a arrival) (string, error) {
 		}
 		return "", inDoubt("%d requests are waiting, so reply to one, or add its id: %s", len(pending), strings.Join(named, ", "))
 	}
-	if err := checkShown(tx, a, pending[0].ID); err != nil {
+	if err := a.checkShown(pending[0].ID); err != nil {
 		return "", err
 	}
-	return pending[0].ID, checkNoneMissed(tx, a, pending[0])
+	return pending[0].ID, a.checkNoneMissed(pending[0])
 }
 
 // checkShown counts a last part that is being sent, since its answer can be here before the platform's receipt is stored.
-func checkShown(tx *store.Tx, a arrival, id string) error {
+func (a decider) checkShown(id string) error {
 	var row outboxRow
 	var parts string
-	err := tx.Get(`SELECT state, sending, next_part, parts FROM outbox o WHERE `+requestsInChat+`AND approval_id = $5 ORDER BY id DESC LIMIT 1`,
-		store.Args{a.origin.Platform, a.From.Chat, a.From.Thread, id}, &row.State, &row.sending, &row.PartsSent, &parts)
+	err := a.outbox.Get(`SELECT state, sending, next_part, parts FROM outbox o WHERE `+requestsInChat+`AND approval_id = $6 ORDER BY id DESC LIMIT 1`,
+		store.Args{a.origin.Platform, a.From.Chat, a.From.Thread, a.direct, id}, &row.State, &row.sending, &row.PartsSent, &parts)
 	if err == nil && row.sending {
 		err = json.Unmarshal([]byte(parts), &row.parts)
 	}
@@ -103,16 +122,16 @@ func checkShown(tx *store.Tx, a arrival, id string) error {
 }
 
 // checkNoneMissed looks at the chat's latest other request, and at those whose time overlaps this one's.
-func checkNoneMissed(tx *store.Tx, a arrival, request approvals.Approval) error {
+func (a decider) checkNoneMissed(request approvals.Approval) error {
 	const maxOthers = 1000
 	type other struct {
 		decidedBy string
 		expiresAt time.Time
 	}
 	// A request goes with its session, and what was decided is then unknown.
-	others, err := store.Collect(tx, `SELECT coalesce(a.decided_by, ''), coalesce(a.expires_at, o.created_at + $7) FROM outbox o
-		LEFT JOIN approvals a ON a.profile_id = $1 AND a.id = o.approval_id WHERE `+requestsInChat+`AND o.approval_id <> $5 ORDER BY o.id DESC LIMIT $6`,
-		store.Args{a.origin.Platform, a.From.Chat, a.From.Thread, request.ID, maxOthers, request.ExpiresAt.Sub(request.CreatedAt).Microseconds()},
+	others, err := store.Collect(a.outbox, `SELECT coalesce(a.decided_by, ''), coalesce(a.expires_at, o.created_at + $8) FROM outbox o
+		LEFT JOIN approvals a ON a.profile_id = $9 AND a.id = o.approval_id WHERE `+requestsInChat+`AND o.approval_id <> $6 ORDER BY o.id DESC LIMIT $7`,
+		store.Args{a.origin.Platform, a.From.Chat, a.From.Thread, a.direct, request.ID, maxOthers, request.ExpiresAt.Sub(request.CreatedAt).Microseconds(), a.profileID},
 		func(o *other) []any { return []any{&o.decidedBy, &o.expiresAt} })
 	for i, o := range others {
 		if o.decidedBy != a.person.ID && (i == 0 || o.expiresAt.After(request.CreatedAt)) {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"strings"
 
 	"bulkhead/internal/audit"
@@ -23,7 +24,14 @@ func (b *batch) take(tx *store.Tx, a arrival) error {
 		Text: a.Text, Role: a.person.Role, Chat: a.person.Chat, InGroup: a.InGroup, Origin: &a.origin,
 	}}
 	if a.shared {
-		m.Speaker = strings.NewReplacer("[", "(", "]", ")", "\n", " ").Replace(b.scrubber.Scrub(a.UserName))
+		m.Speaker = cmp.Or(b.speakerName(a.UserName), a.User)
+	}
+	m.Steerable = b.busy() == busySteer
+	command, arguments := findCommand(a.Command), argumentsOf(a.Text)
+	if command == nil || a.Command == "skill" {
+		if err := b.addQuote(tx, a, m); err != nil {
+			return err
+		}
 	}
 	if amended, err := b.amend(tx, a, m); amended || err != nil {
 		return err
@@ -33,17 +41,24 @@ func (b *batch) take(tx *store.Tx, a arrival) error {
 	if err != nil {
 		return err
 	}
-	switch command := findCommand(a.Command); {
-	case added != "": // in a session of its own, so that it does not wait for the chat's turn
-		m.Text, m.CommandFor = "/"+added, a.session.ID
-		a.session = sessions.NewRef(b.scope.ID(), a.session.Realm, a.session.Name+":commands")
-		m.session = a.session.ID
-	case command != nil && command.ownersOnly(a) && a.person.Role != profiles.Owner:
+	switch {
+	case added != "":
+		m.Text = "/" + added
+		b.setAside(&a, m)
+	case command != nil && command.ownersOnly(a.shared, arguments) && a.person.Role != profiles.Owner:
 		return b.refuse(tx, a, m, fault.New(fault.Forbidden, "owners_only", "only an owner can use /%s here", a.Command))
+	case command != nil && command.inTurn != nil && (command.run == nil || arguments != ""):
+		if err := b.asOrder(tx, &a, m, command); fault.As(err) != nil {
+			return b.refuse(tx, a, m, err)
+		} else if err != nil {
+			return err
+		}
 	case command != nil && command.run != nil:
 		return b.answerAtOnce(tx, a, m, func() (string, error) { return command.run(b, tx, a) })
-	case command != nil:
+	case a.Command == "new":
 		m.Reset = true
+	case a.Command == "skill" && arguments == "":
+		return b.answerAtOnce(tx, a, m, func() (string, error) { return skillUsage, nil })
 	case tooLarge != nil:
 		return b.refuse(tx, a, m, tooLarge)
 	case len(a.Files) > 0:
@@ -52,13 +67,46 @@ func (b *batch) take(tx *store.Tx, a arrival) error {
 		return b.answerAtOnce(tx, a, m, func() (string, error) {
 			return "I can read text and files, but not this " + a.Unsupported + ".", nil
 		})
-	case blank:
+	case blank && a.Quote.Text == "":
 		return b.answerAtOnce(tx, a, m, func() (string, error) { return "What can I do for you?", nil })
 	case a.Unsupported != "":
 		m.Text = withRemark(m.Text, "This came with a "+a.Unsupported+", which you cannot open.")
 	}
+	return b.queueUp(tx, a, m)
+}
 
+// setAside moves a command to a session of its own, so that it does not wait for the chat's turn.
+func (b *batch) setAside(a *arrival, m *message) {
+	m.CommandFor = a.session.ID
+	a.session = sessions.NewRef(b.scope.ID(), a.session.Realm, a.session.Name+":commands")
+	m.session = a.session.ID
+}
+
+func (b *batch) asOrder(tx *store.Tx, a *arrival, m *message, command *command) error {
+	if command.costly {
+		if err := b.withinRate(tx, m); err != nil {
+			return err
+		}
+	}
+	if m.Reset, m.Order = true, command.name; command.aside {
+		b.setAside(a, m)
+	}
+	return nil
+}
+
+// queueUp stores a message that needs a turn, and lets it act on the one that is running.
+func (b *batch) queueUp(tx *store.Tx, a arrival, m *message) error {
+	running, err := b.turnToJoin(tx, m)
+	if err != nil {
+		return err
+	}
+	if running != nil && m.Steerable {
+		m.Steers = running.id
+	}
 	stored, err := b.enqueue(tx, a.session, m)
+	if stored && err == nil && running != nil && !m.Steerable {
+		return b.interrupt(tx, running, m)
+	}
 	if refusal := fault.As(err); refusal != nil {
 		return b.refuse(tx, a, m, refusal)
 	}
@@ -84,6 +132,9 @@ func (b *batch) answerAtOnce(tx *store.Tx, a arrival, m *message, answer func() 
 	if refusal := fault.As(err); refusal != nil {
 		b.audited = append(b.audited, audit.Entry{Actor: a.person.ID, Action: "message.send", Target: a.From.Chat, Code: refusal.Code})
 		text = "I did not take that: " + refusal.Message + "."
+		if err := b.channel.noteRefusal(tx, a.Inbound, refusal.Message); err != nil {
+			return err
+		}
 	} else if err != nil {
 		return err
 	}

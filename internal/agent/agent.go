@@ -76,6 +76,9 @@ type Turn struct {
 	MessageSeq int64
 	Listener   Listener
 	Asker      Asker
+	Skill      Skill
+	// Steers, if set, is asked before each model call.
+	Steers func(ctx context.Context) ([]Steer, error)
 
 	// As in runs.Run.
 	Instructions string
@@ -122,8 +125,12 @@ func (t *turn) prepare(ctx context.Context, session string, messageSeq int64) (e
 	if t.scrubber, err = t.Secrets.Scrubber(ctx); err != nil {
 		return err
 	}
-	t.models = append([]profiles.Model{t.settings.Model}, t.settings.Fallbacks...)
-	if t.history, err = loadHistory(t.DB.Read(ctx), session, messageSeq, 2*t.settings.Model.ContextWindow); err != nil {
+	state, err := sessions.StateOf(t.DB.Read(ctx), session)
+	if err != nil {
+		return err
+	}
+	t.models = inOrder(Models(t.settings), state.Model)
+	if t.history, err = loadHistory(t.DB.Read(ctx), session, state, messageSeq, 2*t.models[0].ContextWindow); err != nil {
 		return err
 	}
 	t.history.showTo(t.scope.Run().Person)
@@ -139,6 +146,9 @@ func (t *turn) prepare(ctx context.Context, session string, messageSeq int64) (e
 }
 
 func (t *turn) loop(ctx context.Context) (sessions.Event, error) {
+	if err := t.loadSkill(ctx); err != nil {
+		return sessions.Event{}, err
+	}
 	if err := t.resumeCalls(ctx); err != nil {
 		return sessions.Event{}, err
 	}
@@ -148,6 +158,9 @@ func (t *turn) loop(ctx context.Context) (sessions.Event, error) {
 		}
 		if len(t.history.turn.steps()) >= t.settings.MaxSteps {
 			break
+		}
+		if err := t.takeSteers(ctx); err != nil {
+			return sessions.Event{}, err
 		}
 		answer, err := t.ask(ctx)
 		if err != nil {

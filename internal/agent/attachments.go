@@ -27,7 +27,7 @@ func (t *turn) describeAttachments(ctx context.Context) error {
 			continue
 		}
 		for _, file := range event.Files {
-			arrived := event.Seq == h.turn[0].Seq && len(h.turn.steps()) == 0
+			arrived := event.Seq == t.given.MessageSeq && len(h.turn.steps()) == 0
 			note, err := t.describe(ctx, file, arrived)
 			if err != nil {
 				return err

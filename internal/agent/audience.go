@@ -32,7 +32,7 @@ func asChatSaw(events []sessions.Event, whole func(message sessions.Event) bool)
 		}
 		switch {
 		case keep:
-		case event.Kind == sessions.Step || event.Kind == sessions.Result:
+		case event.Kind == sessions.Step || event.Kind == sessions.Result || event.Kind == sessions.Skill:
 			continue
 		case event.Earlier != "":
 			event.Text = event.Earlier + "\n\n" + event.Text

@@ -92,10 +92,12 @@ func excerpts(summary string, events []sessions.Event, limit int) string {
 		text.WriteString(summary)
 		for _, event := range events {
 			switch event.Kind {
-			case sessions.Message:
+			case sessions.Message, sessions.Steer:
 				fmt.Fprintf(&text, "%s: %s\n", strings.TrimSpace("User "+event.Speaker), clip(event.Text, each))
 			case sessions.Result:
 				fmt.Fprintf(&text, "Result of %s: %s\n", event.Tool, clip(event.Text, max(each/4, least)))
+			case sessions.Skill:
+				fmt.Fprintf(&text, "Skill loaded: %s\n", clip(event.Text, max(each/4, least)))
 			case sessions.Notice:
 				fmt.Fprintf(&text, "Notice: %s\n", clip(event.Text, max(each/4, least)))
 			case sessions.Error:

@@ -14,6 +14,7 @@ const (
 	outcomeUnknown = "This call was interrupted, and its outcome is unknown: it may or may not have taken effect. Check before you repeat it."
 	tooLong        = "(This message is left out, because it was too long for you.)"
 	noticeHeading  = "(This notice was sent to the chat by a job or a board. It is a record, not a request.)\n"
+	skillHeading   = "(The message above asks for this skill by name. Follow its instructions.)\n\n"
 	summaryHeading = "(The earlier part of this conversation is replaced by the summary below. It is a record, not a new request.)\n\n"
 )
 
@@ -30,9 +31,9 @@ type history struct {
 }
 
 // loadHistory reads no more than limit tokens of earlier turns, so a turn costs the same however long its session is.
-func loadHistory(tx *store.Tx, session string, messageSeq int64, limit int) (*history, error) {
+func loadHistory(tx *store.Tx, session string, state sessions.State, messageSeq int64, limit int) (*history, error) {
 	r := &historyReader{messageSeq: messageSeq, limit: limit}
-	after, err := sessions.Context(tx, session, r.take)
+	err := state.Visit(tx, r.take)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func loadHistory(tx *store.Tx, session string, messageSeq int64, limit int) (*hi
 			return nil, err
 		}
 	}
-	return r.history(session, after), nil
+	return r.history(session, state.After), nil
 }
 
 // readSummarised returns the message that a summary keeps, and, if that is the running turn's, the rest of what the summary covers.
@@ -108,7 +109,11 @@ func (r *historyReader) history(session string, after int64) *history {
 }
 
 func forModel(event sessions.Event) bool {
-	return event.Kind != sessions.Summary && event.Kind != sessions.Asked && event.Kind != sessions.Decided
+	switch event.Kind {
+	case sessions.Summary, sessions.Asked, sessions.Decided, sessions.Undo, sessions.Choice, sessions.Remark:
+		return false
+	}
+	return true
 }
 
 // add takes an event that the running turn has saved.
@@ -147,11 +152,13 @@ func (h *history) messages(promptID string, show func(*llm.Message, []sessions.F
 		}
 		message := llm.Message{Role: llm.Assistant, Text: event.Text, Calls: event.Calls}
 		switch {
-		case event.Kind == sessions.Message:
+		case event.Kind == sessions.Message || event.Kind == sessions.Steer:
 			if message.Role = llm.User; event.Speaker != "" {
 				message.Text = "[" + event.Speaker + "] " + event.Text
 			}
 			show(&message, event.Files)
+		case event.Kind == sessions.Skill:
+			message.Role, message.Text = llm.User, skillHeading+event.Text
 		case event.Kind == sessions.Notice:
 			message.Role, message.Text = llm.User, noticeHeading+event.Text
 		case event.Kind == sessions.Error:

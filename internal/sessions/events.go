@@ -2,6 +2,7 @@ package sessions
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"bulkhead/internal/llm"
@@ -23,6 +24,11 @@ const (
 	Summary Kind = "summary"  // stands in the prompt for the events up to Covers
 	Asked   Kind = "approval" // a call waits for an owner
 	Decided Kind = "decision"
+	Steer   Kind = "steer"  // a message that joined a running turn
+	Skill   Kind = "skill"  // the instructions that a turn's message asked for by name
+	Undo    Kind = "undo"   // takes back the turn that starts at From
+	Choice  Kind = "model"  // the conversation goes on with Model
+	Remark  Kind = "remark" // what a command said, which is not for the model
 )
 
 // Event is one entry of a session.
@@ -32,6 +38,7 @@ type Event struct {
 	At   time.Time
 	Text string
 	Detail
+	Undone bool // a later Undo took it back; only After says so
 }
 
 // Detail is what some kinds of event have besides their text.
@@ -62,12 +69,16 @@ type Detail struct {
 	Covers int64 `json:"covers,omitempty"` // of a Summary
 	Keeps  int64 `json:"keeps,omitempty"`  // of a Summary that ends inside a turn: that turn's Message, which the model still sees
 
+	Replaces int    `json:"replaces,omitempty"` // the tokens that a Summary made on demand stands for
+	From     int64  `json:"from,omitempty"`     // of an Undo
+	Model    string `json:"model,omitempty"`    // of a Choice; empty for the profile's own
+
 	// Earlier is what a Reply's turn said in its steps, for those who get only the reply.
 	Earlier string `json:"earlier,omitempty"`
 	Code    string `json:"code,omitempty"` // of an Error
 }
 
-// Append stores an event and sets its Seq and At.
+// Append stores an event and sets its Seq and At. An Undo or a Choice takes effect with that.
 func Append(tx *store.Tx, session string, event *Event) error {
 	detail, err := json.Marshal(event.Detail)
 	if err != nil {
@@ -80,6 +91,13 @@ func Append(tx *store.Tx, session string, event *Event) error {
 	}
 	_, err = tx.Exec(`INSERT INTO events (profile_id, session_id, seq, kind, created_at, detail, text) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		session, event.Seq, string(event.Kind), event.At, string(detail), event.Text)
+	switch {
+	case err != nil:
+	case event.Kind == Undo:
+		err = takeBack(tx, session, event)
+	case event.Kind == Choice || event.Kind == Reset:
+		_, err = tx.Exec(`UPDATE sessions SET model = $3 WHERE profile_id = $1 AND id = $2`, session, event.Model)
+	}
 	return err
 }
 
@@ -92,32 +110,70 @@ const (
 // After returns up to limit events that follow seq, fewer if they are large, and whether more follow.
 func After(tx *store.Tx, session string, seq int64, limit int) (events []Event, more bool, err error) {
 	size := 0
-	err = tx.Each(selectEvents+`AND seq > $3 ORDER BY seq LIMIT $4`, store.Args{session, seq, limit + 1}, func(row store.Row) (bool, error) {
+	err = tx.Each(`SELECT seq, kind, created_at, detail, text, (SELECT coalesce(min(u.first_seq), 0) FROM undone_turns u
+		WHERE u.profile_id = $1 AND u.session_id = $2 AND u.undo_seq > events.seq)
+		FROM events WHERE profile_id = $1 AND session_id = $2 AND seq > $3 ORDER BY seq LIMIT $4`, store.Args{session, seq, limit + 1}, func(row store.Row) (bool, error) {
 		if more = len(events) == limit || size >= pageBytes; more {
 			return false, nil
 		}
-		event, err := scanEvent(row)
+		var from int64
+		event, err := scanEvent(row, &from)
+		if undone := undoing(from); event.Kind != Remark && event.Kind != Choice {
+			event.Undone = undone.hides(event)
+		}
 		events, size = append(events, event), size+len(event.Text)
 		return true, err
 	})
 	return events, more, err
 }
 
-// Context visits the events that the model may see, from the newest back, while visit asks for more.
-// It returns the seq that the oldest of them follows, whether or not that one was visited.
-func Context(tx *store.Tx, session string, visit func(Event) (more bool)) (after int64, err error) {
-	var next int64
-	if err := tx.Get(`SELECT context_after, last_seq FROM sessions WHERE profile_id = $1 AND id = $2`, store.Args{session}, &after, &next); err != nil {
-		return 0, err
+// State is where a session stands.
+type State struct {
+	session string
+	After   int64 // the model may see the events that follow this one
+	Last    int64
+	Model   string // of its latest Choice
+}
+
+// StateOf is empty for a session that does not exist.
+func StateOf(tx *store.Tx, session string) (State, error) {
+	s := State{session: session}
+	err := tx.Get(`SELECT context_after, last_seq, model FROM sessions WHERE profile_id = $1 AND id = $2`, store.Args{session}, &s.After, &s.Last, &s.Model)
+	if errors.Is(err, store.ErrNoRows) {
+		return s, nil
 	}
-	for more := true; more && next > after && err == nil; next -= contextPage {
-		err = tx.Each(selectEvents+`AND seq > $3 AND seq <= $4 ORDER BY seq DESC`, store.Args{session, max(after, next-contextPage), next}, func(row store.Row) (bool, error) {
+	return s, err
+}
+
+// Visit visits the events that the model may see, from the newest back, while visit asks for more.
+func (s State) Visit(tx *store.Tx, visit func(Event) (more bool)) (err error) {
+	var undone undoing
+	for more, next := true, s.Last; more && next > s.After && err == nil; next -= contextPage {
+		err = tx.Each(selectEvents+`AND seq > $3 AND seq <= $4 ORDER BY seq DESC`, store.Args{s.session, max(s.After, next-contextPage), next}, func(row store.Row) (bool, error) {
 			event, err := scanEvent(row)
-			more = err == nil && visit(event)
+			more = err == nil && (undone.hides(event) || visit(event))
 			return more, err
 		})
 	}
-	return after, err
+	return err
+}
+
+// Context is State.Visit. It returns the seq that the oldest of the events follows, whether or not that one was visited.
+func Context(tx *store.Tx, session string, visit func(Event) (more bool)) (after int64, err error) {
+	state, err := StateOf(tx, session)
+	if err != nil {
+		return 0, err
+	}
+	return state.After, state.Visit(tx, visit)
+}
+
+// Last returns a session's newest event, or one with no Seq.
+func Last(tx *store.Tx, session string) (last Event, err error) {
+	err = tx.Each(selectEvents+`ORDER BY seq DESC LIMIT 1`, store.Args{session}, func(row store.Row) (_ bool, err error) {
+		last, err = scanEvent(row)
+		return false, err
+	})
+	return last, err
 }
 
 // LastOf returns the event that ended the turn of the message with the given id, or else that message, or else one with no Seq.
@@ -132,10 +188,10 @@ func LastOf(tx *store.Tx, session, messageID string) (found Event, err error) {
 	return found, err
 }
 
-func scanEvent(row store.Row) (event Event, err error) {
+func scanEvent(row store.Row, more ...any) (event Event, err error) {
 	var kind string
 	var detail []byte
-	if err := row.Scan(&event.Seq, &kind, &event.At, &detail, &event.Text); err != nil {
+	if err := row.Scan(append([]any{&event.Seq, &kind, &event.At, &detail, &event.Text}, more...)...); err != nil {
 		return event, err
 	}
 	event.Kind = Kind(kind)
