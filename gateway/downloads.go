@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"bulkhead/internal/agent"
 	"bulkhead/internal/channel"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/media"
+	"bulkhead/internal/sessions"
+	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
+	"bulkhead/secrets"
 )
 
 const (
@@ -40,19 +44,72 @@ func checkAttachments(files []channel.Attachment) error {
 // awaitsFiles reports whether the message's event must wait for files that its platform still has.
 func (m *message) awaitsFiles() bool { return m.messageSeq == 0 && len(m.Attachments) > 0 }
 
+// fetched is what a message's attachments have become.
+type fetched struct {
+	count int // of the attachments
+	files []media.File
+	heard []string // the transcripts of voice notes
+}
+
+var errMoreParts = errors.New("the album has grown")
+
 // fetchFiles downloads a message's attachments, and stores them together with its event.
 func (t *tenant) fetchFiles(ctx context.Context, m *message, failures int, limitMB int64) error {
-	bot := t.channelOf(m.Origin).currentBot()
-	if bot == nil {
-		return &postponed{wait: maxDownloadPause, cause: "the profile's bot is not connected"}
+	if err := t.checkHearing(m); err != nil {
+		return err
 	}
 	scrubber, err := t.options.Secrets.Scrubber(ctx)
 	if err != nil {
 		return err
 	}
+	var got fetched
+	for {
+		complete, wanted := time.Now().Add(albumQuiet), m.Attachments[got.count:]
+		uploads, err := t.download(ctx, m, wanted, failures, scrubber)
+		if err != nil {
+			return err
+		}
+		for i, file := range prepare(uploads, scrubber.Scrub) {
+			if got.count++; !wanted[i].Voice {
+				got.files = append(got.files, file)
+				continue
+			}
+			words, err := t.hear(ctx, m, file)
+			if err != nil {
+				return err
+			}
+			got.heard = append(got.heard, scrubber.Scrub(store.CleanText(words)))
+		}
+		if m.Album != "" && !spawn.Sleep(ctx, time.Until(complete)) {
+			return context.Cause(ctx)
+		}
+		err = t.announceLate(ctx, m, &got, limitMB)
+		if full := fault.As(err); full != nil {
+			return &agent.Failure{Code: full.Code, Message: full.Message}
+		}
+		if !errors.Is(err, errMoreParts) {
+			return err
+		}
+	}
+}
+
+func (t *tenant) download(turn context.Context, m *message, files []channel.Attachment, failures int, scrubber *secrets.Scrubber) ([]Upload, error) {
+	c := t.channelOf(m.Origin)
+	if c == nil {
+		return nil, unfetched(scrubber.Scrub(files[0].Name), "the bot that it was sent to is gone")
+	}
+	bot := c.currentBot()
+	if bot == nil {
+		return nil, &postponed{wait: maxDownloadPause, cause: "the bot is not connected"}
+	}
+	// The bot of a routed message reads its token in its own profile, for as long as the turn lasts.
+	ctx, cancel := context.WithCancel(c.ctx)
+	defer cancel()
+	defer spawn.OnEnd(turn, cancel)()
 	downloader, able := bot.(channel.Downloader)
-	uploads := make([]Upload, len(m.Attachments))
-	for i, file := range m.Attachments {
+	uploads := make([]Upload, len(files))
+	for i, file := range files {
+		var err error
 		uploads[i] = Upload{Name: file.Name, Type: file.Type}
 		if able && bot.ID() == m.Origin.Bot {
 			uploads[i].Data, err = downloader.Download(ctx, file)
@@ -62,23 +119,26 @@ func (t *tenant) fetchFiles(ctx context.Context, m *message, failures int, limit
 		if err == nil {
 			continue
 		}
-		cause := scrubber.Scrub(err.Error())
-		if wait, again := downloadAgain(ctx, bot, err, failures); again {
-			return &postponed{wait: wait, cause: cause}
+		if turn.Err() != nil {
+			return nil, context.Cause(turn)
 		}
-		t.options.Log.WarnContext(ctx, "a file could not be downloaded", "session", m.session, "cause", cause)
+		cause := scrubber.Scrub(c.scrub(c.ctx, err.Error()))
+		if wait, again := downloadAgain(ctx, bot, err, failures); again {
+			return nil, &postponed{wait: wait, cause: cause}
+		}
+		t.options.Log.WarnContext(turn, "a file could not be downloaded", "session", m.session, "cause", cause)
 		// Any other cause can name the operator's addresses.
 		if !isRefusal(err) {
 			cause = "the download kept failing"
 		}
-		return &agent.Failure{Code: codeFileUnavailable, Message: fmt.Sprintf("the file %s could not be fetched (%s); please send it again, at most %d MiB in size",
-			media.CleanName(scrubber.Scrub(file.Name)), cause, media.MaxBytes>>20)}
+		return nil, unfetched(scrubber.Scrub(file.Name), cause)
 	}
-	err = t.announceLate(ctx, m, prepare(uploads, scrubber.Scrub), limitMB)
-	if full := fault.As(err); full != nil {
-		return &agent.Failure{Code: full.Code, Message: full.Message}
-	}
-	return err
+	return uploads, nil
+}
+
+func unfetched(name, cause string) error {
+	return &agent.Failure{Code: codeFileUnavailable, Message: fmt.Sprintf("the file %s could not be fetched (%s); please send it again, at most %d MiB in size",
+		media.CleanName(name), cause, media.MaxBytes>>20)}
 }
 
 func isRefusal(err error) bool {
@@ -103,27 +163,41 @@ func downloadAgain(ctx context.Context, bot channel.Bot, err error, failures int
 	return wait, err != nil
 }
 
-// announceLate stores the event of a message that awaits files, with those that came.
-func (t *tenant) announceLate(ctx context.Context, m *message, files []media.File, limitMB int64) error {
+// announceLate stores the event of a message that awaits files, with what came, which is nil if they did not.
+// From then on no part joins its album; if one has just done so, it stores nothing and returns errMoreParts.
+func (t *tenant) announceLate(ctx context.Context, m *message, got *fetched, limitMB int64) error {
 	var stored *message
 	err := t.options.DB.Persist(ctx, func(tx *store.Tx) (err error) {
+		if err := sessions.Lock(tx, m.session); err != nil {
+			return err
+		}
 		// An attempt that seemed to fail may have gone through.
 		if stored, err = nextMessage(tx, m.session); err != nil || stored == nil || !stored.awaitsFiles() {
 			return err
 		}
-		if stored.Files, err = addFiles(tx, m, files, limitMB); err != nil {
-			return err
-		}
-		if len(files) == 0 {
+		switch {
+		case got == nil && slices.ContainsFunc(stored.Attachments, isVoice):
+			stored.Text = withRemark(stored.Text, "This came with a voice note that was not transcribed.")
+		case got == nil:
 			stored.Text = withRemark(stored.Text, "This came with a file that did not arrive.")
+		case got.count < len(stored.Attachments):
+			return nil
+		default:
+			stored.Text = paragraphs(append([]string{stored.Text}, got.heard...)...)
+			if stored.Files, err = addFiles(tx, m, got.files, limitMB); err != nil {
+				return err
+			}
 		}
 		if err := t.announce(tx, stored); err != nil {
 			return err
 		}
 		return markRunning(tx, stored, t.options.DB.Node())
 	})
-	if err == nil && stored != nil {
-		m.messageSeq = stored.messageSeq
+	if err != nil || stored == nil {
+		return err
 	}
-	return err
+	if m.messageSeq, m.Text, m.Attachments = stored.messageSeq, stored.Text, stored.Attachments; m.awaitsFiles() {
+		return errMoreParts
+	}
+	return nil
 }

@@ -1,9 +1,11 @@
 package telegram
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"bulkhead/internal/channel"
@@ -29,7 +31,12 @@ type posted struct {
 	Message int64 `json:"message_id"`
 }
 
+// movedMark joins the id of a message to that of the chat which took it in place of the one that it was sent to.
+const movedMark = "@"
+
 func postedAt(in channel.Address, id string) posted {
+	id, movedTo, _ := strings.Cut(id, movedMark)
+	in.Chat = cmp.Or(movedTo, in.Chat)
 	message, _ := strconv.ParseInt(id, 10, 64) // Telegram answers that 0 is not found
 	return posted{destinationOf(in).Chat, message}
 }

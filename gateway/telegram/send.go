@@ -105,6 +105,9 @@ func (b *bot) send(ctx context.Context, to channel.Address, what payload) (strin
 			err = b.do(ctx, r, &sent)
 		}
 		if err == nil {
+			if chat != to.Chat {
+				return decimal(sent.ID) + movedMark + chat, nil
+			}
 			return decimal(sent.ID), nil
 		}
 		failure := failureOf(err)

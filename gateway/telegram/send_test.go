@@ -129,7 +129,7 @@ func TestTextOutlivesItsAddress(t *testing.T) {
 			t.Fatal(err)
 		}
 		sent, calls := r.remote.AwaitText(text), len(r.remote.Calls(""))-before
-		if sent.Chat != c.chat || sent.Thread != 0 || decimal(sent.ID) != id || calls != c.calls {
+		if sent.Chat != c.chat || sent.Thread != 0 || postedAt(c.to, id) != (posted{sent.Chat, sent.ID}) || calls != c.calls {
 			t.Errorf("%+v: id %s after %d calls for %+v", c.to, id, calls, sent)
 		}
 	}

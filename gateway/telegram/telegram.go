@@ -68,6 +68,7 @@ type bot struct {
 	id       string
 	name     atomic.Pointer[string] // nil until getMe has succeeded
 	pacer    pacer
+	proof    atomic.Pointer[hookProof]     // nil until it is settled
 	noDrafts atomic.Bool                   // the server lacks the method
 	inbox    atomic.Pointer[channel.Inbox] // nil until Receive runs
 

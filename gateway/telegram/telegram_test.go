@@ -37,6 +37,8 @@ type rig struct {
 	stored   []channel.Inbound
 	reports  []error
 	storeErr error
+	state    []byte
+	moves    []string
 }
 
 func newRig(t testing.TB, server *fake.Server) *rig {
@@ -58,7 +60,7 @@ func (r *rig) link(s profiles.Telegram, hookURL string) channel.Link {
 	s.TokenSecret, s.WebhookSecret, s.APIURL = "TOKEN", "HOOK", r.server.URL+"/"
 	return channel.Link{
 		Settings: &profiles.Settings{Channels: profiles.Channels{Telegram: &s}},
-		HTTP:     r.server.Client, Log: slog.New(slog.DiscardHandler), HookURL: hookURL,
+		HTTP:     r.server.Client, Log: slog.New(slog.DiscardHandler), HookURL: hookURL, State: r,
 		Secret: func(_ context.Context, name string) (string, error) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -105,7 +107,20 @@ func (r *rig) Accept(_ context.Context, messages []channel.Inbound) error {
 
 func (r *rig) Admits(context.Context, string) (bool, error) { return true, nil }
 
-func (r *rig) Moved(context.Context, string, string) error { return nil }
+func (r *rig) Moved(_ context.Context, from, to string) error {
+	r.locked(func() { r.moves = append(r.moves, from+" to "+to) })
+	return nil
+}
+
+func (r *rig) Load(context.Context) (state []byte, _ error) {
+	r.locked(func() { state = r.state })
+	return state, nil
+}
+
+func (r *rig) Save(_ context.Context, state []byte) error {
+	r.locked(func() { r.state = state })
+	return nil
+}
 
 func (r *rig) Report(_ context.Context, trouble error) {
 	r.locked(func() { r.reports = append(r.reports, trouble) })

@@ -53,8 +53,12 @@ func (b *bot) setWebhook(ctx context.Context, secret string) error {
 			"the secret %s must be 1 to %d of the characters A-Z a-z 0-9 _ and -; `openssl rand -hex 32` makes one",
 			b.settings.WebhookSecret, maxHookSecret)}
 	}
-	err := b.call(ctx, "setWebhook", callTimeout, map[string]any{
-		"url": b.link.HookURL, "secret_token": secret, "allowed_updates": allowedUpdates(),
+	proof, err := b.proofOf(ctx, secret, true)
+	if err != nil {
+		return err
+	}
+	err = b.call(ctx, "setWebhook", callTimeout, map[string]any{
+		"url": b.link.HookURL, "secret_token": proof, "allowed_updates": allowedUpdates(),
 	}, nil)
 	if err == nil {
 		return nil
@@ -87,8 +91,12 @@ func (b *bot) takeCall(ctx context.Context, header http.Header, body []byte, inb
 	if err != nil {
 		return err
 	}
+	proof, err := b.proofOf(ctx, secret, false)
+	if err != nil {
+		return err
+	}
 	// Digests have one length, so the comparison does not give away the secret's.
-	want, got := sha256.Sum256([]byte(secret)), sha256.Sum256([]byte(header.Get(proofHeader)))
+	want, got := sha256.Sum256([]byte(proof)), sha256.Sum256([]byte(header.Get(proofHeader)))
 	if subtle.ConstantTimeCompare(want[:], got[:]) != 1 || secret == "" {
 		select {
 		case b.refused <- struct{}{}:

@@ -53,10 +53,10 @@ func eachKindOfFileArrivesWithItsCaption(w *world) {
 	bot, picture := w.addBot("kinds", ""), model.Picture(32, 24).Data
 	w.exchange(bot, telegram.Private(owner, "what is this").With(telegram.File{Kind: "photo", Data: picture}), "echo: what is this")
 	w.exchange(bot, telegram.Private(owner, "").With(telegram.File{Name: "../a\u202e.csv", Data: []byte("a,b")}), "echo:")
-	for _, kind := range []string{"voice", "audio", "video"} {
+	for _, kind := range []string{"audio", "video"} {
 		w.exchange(bot, telegram.Private(owner, "").With(telegram.File{Kind: kind, Data: []byte(kind)}), "echo:")
 	}
-	wantFiles(w.t, w.Client, w.received("kinds"), "photo.jpg", string(picture), "a.csv", "a,b", "voice.ogg", "voice", "audio", "audio", "video.mp4", "video")
+	wantFiles(w.t, w.Client, w.received("kinds"), "photo.jpg", string(picture), "a.csv", "a,b", "audio", "audio", "video.mp4", "video")
 }
 
 func onlyWhatIsAdmittedIsDownloaded(w *world) {
