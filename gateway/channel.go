@@ -40,7 +40,8 @@ type chatChannel struct {
 	taken  bool // another profile holds its token
 	lanes  map[string]*lane
 
-	streams streams
+	streams  streams
+	verdicts verdicts
 }
 
 func (t *tenant) channel(platform string) *chatChannel {

@@ -59,7 +59,8 @@ func (s *Search) catchUp(ctx context.Context, tag, only string) (complete bool, 
 	}
 	behind, err := store.Collect(s.db.Read(ctx), `SELECT s.id, s.created_at, coalesce(p.seq, 0), coalesce(p.person, '')
 		FROM sessions s LEFT JOIN search_progress p ON p.profile_id = $1 AND p.session_id = s.id
-		WHERE s.profile_id = $1 AND ($2 = '' OR s.id = $2) AND s.last_seq > coalesce(p.seq, 0) ORDER BY s.updated_at DESC`, store.Args{only},
+		WHERE s.profile_id = $1 AND ($2 = '' OR s.id = $2) AND s.last_seq > coalesce(p.seq, 0)
+		AND s.realm <> 'run:completion' ORDER BY s.updated_at DESC`, store.Args{only},
 		func(b *backlog) []any { return []any{&b.session, &b.created, &b.seq, &b.person} })
 	for err == nil && len(behind) > 0 {
 		var more bool
