@@ -1,3 +1,62 @@
 package api
 
-func (s *Server) addPairings() {}
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"bulkhead/api/internal/param"
+	"bulkhead/gateway"
+	"bulkhead/internal/tokens"
+	"bulkhead/profiles"
+)
+
+type pairingApprovalInput struct {
+	param.InProfile
+	Body pairingApproval
+}
+
+type pairingApproval struct {
+	Code string        `json:"code" minLength:"1" maxLength:"32"`
+	Role profiles.Role `json:"role,omitempty" enum:"guest,member,owner" doc:"By default guest"`
+}
+
+type pairingDenialInput struct {
+	param.InProfile
+	Body pairingDenial
+}
+
+type pairingDenial struct {
+	Code string `json:"code" minLength:"1" maxLength:"32"`
+}
+
+type ofPairing struct {
+	param.InProfile
+	Person string `path:"person" doc:"PLATFORM:USER_ID"`
+}
+
+func (s *Server) addPairings() {
+	const path = profilePath + "/pairings"
+	owners := func(action string) rule { return allow(action, tokens.Owner).inProfile() }
+	handle(s, route{method: http.MethodGet, path: path, summary: "List who is paired with the profile's bots, and who has asked", rule: owners("pairing.list")},
+		func(ctx context.Context, in *profileList) (*answer[page[gateway.Pairing]], error) {
+			found, err := s.options.Gateway.Pairings(ctx, in.From(), in.Limit+1)
+			return reply(pageOf(found, in.Limit, func(p gateway.Pairing) string { return p.Person }), err)
+		})
+	handle(s, route{method: http.MethodPost, path: path + "/approve", summary: "Let in the stranger who has a code", rule: owners("pairing.approve").audited()},
+		func(ctx context.Context, in *pairingApprovalInput) (*answer[gateway.Pairing], error) {
+			return reply(s.decidePairing(ctx, in.Body.Code, cmp.Or(in.Body.Role, profiles.Guest)))
+		})
+	handle(s, route{method: http.MethodPost, path: path + "/deny", summary: "Turn away the stranger who has a code", rule: owners("pairing.deny").audited()},
+		func(ctx context.Context, in *pairingDenialInput) (*answer[gateway.Pairing], error) {
+			return reply(s.decidePairing(ctx, in.Body.Code, ""))
+		})
+	handle(s, route{method: http.MethodDelete, path: path + "/{person}", summary: "End a pairing at once, or forget a request or a denial", rule: owners("pairing.revoke").audited()},
+		func(ctx context.Context, in *ofPairing) (*none, error) {
+			return nil, s.options.Gateway.RevokePairing(ctx, in.Person)
+		})
+}
+
+func (s *Server) decidePairing(ctx context.Context, code string, role profiles.Role) (gateway.Pairing, error) {
+	return s.options.Gateway.DecidePairing(ctx, callOf(ctx).person().ID, code, role)
+}

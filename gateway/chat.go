@@ -1,7 +1,10 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 
 	"bulkhead/internal/audit"
 	"bulkhead/internal/channel"
@@ -17,24 +20,29 @@ type chatInbox struct {
 	from channel.Bot
 }
 
-// arrival is a chat message from someone on the allow-list.
+// arrival is a chat message from someone who is let in.
 type arrival struct {
 	channel.Inbound
 	person  profiles.Person
 	session sessions.Ref
 	shared  bool // several people write in its session
 	origin  origin
+
+	target      *tenant // the profile that takes it
+	byRoute     bool
+	unroutable  error // why the bot's own profile must refuse it
+	onlyAmends  bool  // it can join or change another message, but starts no turn
+	stoppedBots bool  // it is a /stop that has ended an exchange with bots
 }
 
 func (c chatInbox) Report(ctx context.Context, trouble error) { c.report(ctx, c.from, trouble) }
 
-func (c chatInbox) Admits(_ context.Context, user string) (allowed bool, err error) {
-	if config, configured := configOf(c.platform, c.scope.Info().Settings); configured {
-		_, allowed = config.Audience.RoleOf(user)
-	}
-	return allowed, nil
+func (c chatInbox) Admits(ctx context.Context, user string) (bool, error) {
+	now, err := c.admissionAt(ctx, origin{Platform: c.platform.Name(), User: user})
+	return now.role != "", err
 }
 
+// Accept makes one commit for each profile that the messages are for.
 func (c chatInbox) Accept(ctx context.Context, messages []channel.Inbound) error {
 	in, err := c.newIntake(ctx)
 	if err != nil {
@@ -46,69 +54,225 @@ func (c chatInbox) Accept(ctx context.Context, messages []channel.Inbound) error
 	}
 	var arrivals []arrival
 	for _, m := range messages {
-		if m.FromBot {
-			c.passOver(ctx, m, "it came from a bot, and allow_bots is off")
-			continue
+		if config.Audience.AllowBots && m.Command == "stop" { // it also ends what came just before it
+			if err := c.storeAll(ctx, in, arrivals); err != nil {
+				return err
+			}
+			arrivals = nil
 		}
-		if m.InGroup && !m.Addressed && config.Audience.RequireMention {
-			c.passOver(ctx, m, "it did not mention the bot, and require_mention is on")
-			continue
+		a, taken, err := c.screen(ctx, config.Audience, m)
+		if err != nil {
+			return err
 		}
-		// Messages, follow-ups and commands all get their verdict here.
-		if role, allowed := config.Audience.RoleOf(m.User); allowed {
-			arrivals = append(arrivals, c.arrival(m, role))
+		if taken {
+			arrivals = append(arrivals, a)
+		}
+	}
+	return c.storeAll(ctx, in, arrivals)
+}
+
+// screen gives messages, follow-ups, commands and presses their one verdict.
+func (c chatInbox) screen(ctx context.Context, audience *profiles.Audience, m channel.Inbound) (a arrival, taken bool, err error) {
+	from := origin{Platform: c.platform.Name(), Bot: c.from.ID(), User: m.User, FromBot: m.FromBot, Guild: m.Guild, Address: m.From}
+	pass := func(cause string) (arrival, bool, error) {
+		c.passOver(ctx, m, cause)
+		return arrival{}, false, nil
+	}
+	const noMention = "it did not mention the bot, and require_mention is on"
+	unaddressed, amends := m.InGroup && !m.Addressed && audience.RequireMention, m.Album != "" || m.Edited
+	switch {
+	case m.FromBot && !audience.AllowBots:
+		return pass("it came from a bot, and allow_bots is off")
+	case m.FromBot && m.Command != "":
+		return pass("it is a command from a bot, and only people can give those")
+	case unaddressed && !amends && (m.FromBot || !audience.AllowBots):
+		return pass(noMention)
+	}
+	admitted, err := c.admit(ctx, audience, from)
+	switch {
+	case err != nil:
+		return a, false, err
+	case admitted.role == "" && unaddressed:
+		return pass(noMention)
+	case admitted.role == "":
+		return a, false, c.refuseStranger(ctx, audience, from, m)
+	case m.Command == "pair" && !m.FromBot: // pairings are the bot's own, wherever the chat is routed
+		admitted = admission{profile: c.scope.Name()}
+		if admitted.role, err = c.roleOf(ctx, audience, from); err != nil {
+			return a, false, err
+		}
+	}
+	a = c.arrival(m, from, admitted)
+	a.onlyAmends = unaddressed || m.FromBot && m.Edited
+	var refusal string
+	switch {
+	case !audience.AllowBots || m.Edited:
+	case !m.FromBot && m.Command == "stop":
+		a.stoppedBots, err = c.stopBots(ctx, audience, from)
+	case !m.FromBot:
+		err = c.resetHops(ctx, from)
+	case !a.onlyAmends:
+		refusal, err = c.countHop(ctx, audience.MaxBotHops, from, m.ID)
+	}
+	switch {
+	case err != nil:
+		return a, false, err
+	case refusal != "":
+		return pass(refusal)
+	case unaddressed && !amends || a.onlyAmends && a.unroutable != nil:
+		return pass(noMention)
+	}
+	return a, true, nil
+}
+
+// sessionName gives a direct chat one session, a topic one that its people share, and each person in a group their own.
+func sessionName(m channel.Inbound) string {
+	if m.InGroup && m.From.Thread == "" {
+		return m.From.Chat + ":user:" + m.User
+	}
+	return placeName(m.From)
+}
+
+func placeName(at channel.Address) string {
+	if at.Thread == "" {
+		return at.Chat
+	}
+	return at.Chat + ":" + at.Thread
+}
+
+func (c chatInbox) arrival(m channel.Inbound, from origin, admitted admission) arrival {
+	a := arrival{Inbound: m, origin: from, shared: m.InGroup && m.From.Thread != "", target: c.tenant, byRoute: admitted.byRoute}
+	var via string
+	if admitted.profile != c.scope.Name() {
+		target, err := c.tenantNamed(admitted.profile)
+		if state := c.stateOfTarget(admitted.profile); state != "" || err != nil {
+			a.unroutable = unroutable(state)
 		} else {
-			c.refuseStranger(ctx, m)
+			a.target, a.origin.Via, a.origin.For, via = target, c.ref(), target.ref(), viaMark+c.scope.ID()
 		}
 	}
-	if len(arrivals) == 0 {
-		return nil
+	a.person = profiles.Person{ID: from.Platform + ":" + m.User, Role: admitted.role, Chat: from.Platform + ":" + placeName(m.From) + via, InGroup: m.InGroup}
+	a.session = sessions.NewRef(a.target.scope.ID(), from.Platform, sessionName(m)+via)
+	return a
+}
+
+func unroutable(state string) error {
+	return fault.New(fault.Conflict, "route_unavailable", "the profile that answers this chat %s; tell whoever runs this bot, and send it again once that is fixed", cmp.Or(state, "does not exist"))
+}
+
+// storeAll keeps the order of each profile's messages.
+func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival) error {
+	for len(arrivals) > 0 {
+		target := arrivals[0].target
+		taken, rest := arrivals, []arrival(nil)
+		if isOthers := func(a arrival) bool { return a.target != target }; slices.ContainsFunc(arrivals, isOthers) {
+			taken = slices.DeleteFunc(slices.Clone(arrivals), isOthers)
+			rest = slices.DeleteFunc(arrivals, func(a arrival) bool { return !isOthers(a) })
+		}
+		ctx, in, err := ctx, own, error(nil)
+		if target != c.tenant {
+			ctx = target.ctx
+			in, err = target.newIntake(ctx) // if it has stopped just now, the platform offers the message again
+		}
+		if err == nil {
+			err = c.store(ctx, in, taken)
+		}
+		if err != nil {
+			return err
+		}
+		arrivals = rest
 	}
-	_, notReady := c.readySettings(ctx)
+	return nil
+}
+
+func (c chatInbox) store(ctx context.Context, in *intake, arrivals []arrival) error {
+	_, notReady := in.readySettings(ctx)
 	if notReady != nil && fault.As(notReady) == nil {
 		return notReady
 	}
 	b := &batch{intake: in, channel: c.chatChannel, notReady: notReady}
-	err = in.commit(ctx, func(tx *store.Tx) error {
+	err := in.commit(ctx, func(tx *store.Tx) error {
 		for _, a := range arrivals {
-			if err := b.take(tx, a); err != nil {
+			if err := b.receive(tx, a); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	if err == nil {
-		for _, entry := range b.audited {
-			c.record(ctx, entry)
+	if in.reserved = nil; err != nil {
+		return err
+	}
+	for _, entry := range b.audited {
+		in.record(ctx, entry)
+	}
+	for _, a := range arrivals {
+		if a.origin.isRouted() {
+			c.noteRouted(c.ctx, a.Inbound, in.scope.Name())
 		}
 	}
-	return err
+	return nil
 }
 
-// arrival gives a direct chat one session, a topic one that its people share, and each person in
-// a group their own.
-func (c chatInbox) arrival(m channel.Inbound, role profiles.Role) arrival {
-	platform, name := c.platform.Name(), m.From.Chat
-	if m.From.Thread != "" {
-		name += ":" + m.From.Thread
+func (b *batch) receive(tx *store.Tx, a arrival) error {
+	if a.unroutable != nil {
+		return b.refuse(tx, a, b.channel.receipt(a.Inbound, a.origin), a.unroutable)
 	}
-	person := profiles.Person{ID: platform + ":" + m.User, Role: role, Chat: platform + ":" + name, InGroup: m.InGroup}
-	if m.InGroup && m.From.Thread == "" {
-		name += ":user:" + m.User
+	if a.Command == "pair" && !a.Edited && !a.onlyAmends {
+		return b.answerAtOnce(tx, a, b.channel.receipt(a.Inbound, a.origin), func() (string, error) { return b.pairCommand(tx, a) })
 	}
-	return arrival{
-		Inbound: m, person: person, session: sessions.NewRef(c.scope.ID(), platform, name), shared: m.InGroup && m.From.Thread != "",
-		origin: origin{Platform: platform, Bot: c.from.ID(), User: m.User, Address: m.From},
+	if a.origin.isRouted() {
+		if elsewhere, err := b.tookElsewhere(tx, a); err != nil || elsewhere {
+			return err
+		}
 	}
+	if a.byRoute {
+		if err := b.noteRoutedChat(tx, a.origin); err != nil {
+			return err
+		}
+	}
+	if a.onlyAmends {
+		m := b.channel.receipt(a.Inbound, a.origin)
+		m.session, m.body = a.session.ID, body{Text: a.Text, Role: a.person.Role, Chat: a.person.Chat, InGroup: a.InGroup, Origin: &a.origin}
+		_, err := b.amend(tx, a, m)
+		return err
+	}
+	return b.take(tx, a)
 }
 
-// refuseStranger says nothing in the chat, so that the bot cannot be made to send or be probed.
-func (c *chatChannel) refuseStranger(ctx context.Context, m channel.Inbound) {
+// receipt is the row that a message has in the inbox of the bot's profile, wherever it is answered.
+func (c *chatChannel) receipt(m channel.Inbound, from origin) *message {
+	return &message{session: sessions.NewRef(c.scope.ID(), from.Platform, sessionName(m)).ID, externalID: from.Bot + ":" + m.ID, person: from.Platform + ":" + m.User}
+}
+
+// tookElsewhere reports whether a routed message was delivered before, under other routes.
+func (b *batch) tookElsewhere(tx *store.Tx, a arrival) (bool, error) {
+	receipt := b.channel.receipt(a.Inbound, a.origin)
+	if fresh, err := insertMessage(tx.In(b.channel.ctx), receipt, false); err != nil || fresh {
+		return false, err
+	}
+	_, err := outcomeOf(tx, a.session.ID, receipt.externalID)
+	if errors.Is(err, store.ErrNoRows) {
+		return true, nil
+	}
+	return false, err
+}
+
+// refuseStranger says nothing in a group, and in a direct chat gives at most a pairing code.
+func (c *chatChannel) refuseStranger(ctx context.Context, audience *profiles.Audience, from origin, m channel.Inbound) error {
+	cause := "its sender, " + m.User + ", is not on the allow-list"
+	if audience.Strangers == "pair" && !m.InGroup && !m.FromBot && !m.Edited {
+		outcome, err := c.offerPairing(ctx, from, m)
+		if err != nil {
+			return err
+		}
+		cause += "; " + outcome
+	}
 	c.mu.Lock()
 	c.status.LastRefused = m.User
 	c.mu.Unlock()
-	c.passOver(ctx, m, "its sender, "+m.User+", is not on the allow-list")
+	c.passOver(ctx, m, cause)
 	c.record(ctx, audit.Entry{Actor: c.platform.Name() + ":" + m.User, Action: "message.send", Target: m.From.Chat, Code: codeNotAllowed})
+	return nil
 }
 
 // record audits a refusal, if the entry has a code, or else a change.
@@ -119,18 +283,4 @@ func (t *tenant) record(ctx context.Context, entry audit.Entry) {
 	} else if err := t.options.Audit.Record(ctx, &entry); err != nil {
 		t.options.Log.ErrorContext(ctx, "cannot record a change in the audit log", "action", entry.Action, "error", err)
 	}
-}
-
-// stillAdmits checks a waiting message against the settings as they are now, and updates its role.
-func (t *tenant) stillAdmits(_ context.Context, settings *profiles.Settings, m *message) (allowed bool, err error) {
-	switch {
-	case m.Hook != "":
-		return hookAdmits(settings, m), nil
-	case m.Origin == nil:
-		return true, nil
-	}
-	if config, configured := configOf(t.channelOf(m.Origin).platform, settings); configured {
-		m.Role, allowed = config.Audience.RoleOf(m.Origin.User)
-	}
-	return allowed, nil
 }

@@ -19,7 +19,12 @@ const noticeInterval = time.Hour
 // maxOwnersTold is how many owners get a notice on a platform that has no home chat.
 const maxOwnersTold = 5
 
+// setHome makes a chat the home of the profile that answers in it, which for a routed chat is the target.
 func setHome(tx *store.Tx, at origin) error {
+	if _, err := tx.Exec(`UPDATE routed_chats SET home = NOT home WHERE profile_id = $1 AND platform = $2
+		AND home <> (via_id = $3 AND chat = $4 AND thread = $5 AND user_id = $6)`, at.Platform, at.Via.ID, at.Chat, at.Thread, at.User); err != nil || at.isRouted() {
+		return err
+	}
 	_, err := tx.Exec(`INSERT INTO home_chats (profile_id, platform, chat, thread, set_by) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (profile_id, platform) DO UPDATE SET chat = $3, thread = $4, set_by = $5`, at.Platform, at.Chat, at.Thread, at.User)
 	return err
@@ -37,46 +42,88 @@ func (c *chatChannel) home(ctx context.Context) (home channel.Address, err error
 	if err != nil && !errors.Is(err, store.ErrNoRows) {
 		return home, err
 	}
-	if role, allowed := config.Audience.RoleOf(setBy); err != nil || !allowed || role != profiles.Owner {
-		home.Chat, home.Thread, _ = strings.Cut(config.Audience.HomeChat, ":")
+	if err == nil {
+		if role, err := c.roleOf(ctx, config.Audience, origin{User: setBy}); err != nil || role == profiles.Owner {
+			return home, err
+		}
 	}
+	home.Chat, home.Thread, _ = strings.Cut(config.Audience.HomeChat, ":")
 	return home, nil
+}
+
+// homeOrigin is home with routed chats counted. A notice answers no message, so it names no bot, and goes through whichever is there by then.
+func (c *chatChannel) homeOrigin(ctx context.Context) (origin, error) {
+	routed, err := c.stillRouted(ctx, `home`)
+	if err != nil {
+		return origin{}, err
+	}
+	if len(routed) > 0 && routed[0].role == profiles.Owner {
+		return routed[0].origin, nil
+	}
+	home, err := c.home(ctx)
+	return origin{Platform: c.platform.Name(), Address: home}, err
 }
 
 // toOwners composes a notice for each platform's home chat or, where there is none, for the direct
 // chats of its first few listed owners. None means that no owner can be reached.
 func (t *tenant) toOwners(ctx context.Context, text string) ([]*outgoing, error) {
+	return t.composeForEach(ctx, text, (*chatChannel).ownersChats)
+}
+
+func (t *tenant) composeForEach(ctx context.Context, text string, chatsOf func(*chatChannel, context.Context) ([]origin, error)) ([]*outgoing, error) {
 	var notices []*outgoing
 	text = t.scrub(ctx, text)
 	for _, c := range t.channels {
-		chats, err := c.ownersChats(ctx)
+		chats, err := chatsOf(c, ctx)
 		if err != nil {
 			return nil, err
 		}
-		for _, chat := range chats {
-			if c.backlog(chat.Chat) < maxBacklog {
-				notices = append(notices, c.compose(origin{Platform: c.platform.Name(), Address: chat}, text))
+		for _, to := range chats[:min(len(chats), maxOwnersTold)] {
+			if bot := t.channelOf(&to); bot != nil && bot.backlog(to.Chat) < maxBacklog {
+				notices = append(notices, bot.compose(to, text))
 			}
 		}
 	}
 	return notices, nil
 }
 
-func (c *chatChannel) ownersChats(ctx context.Context) ([]channel.Address, error) {
-	config, configured := configOf(c.platform, c.scope.Info().Settings)
-	if !configured {
-		return nil, nil
+func (c *chatChannel) ownersChats(ctx context.Context) ([]origin, error) {
+	if home, err := c.homeOrigin(ctx); err != nil || home.Chat != "" {
+		return []origin{home}, err
 	}
-	if home, err := c.home(ctx); err != nil || home.Chat != "" {
-		return []channel.Address{home}, err
-	}
-	var chats []channel.Address
-	for _, owner := range config.Audience.Owners {
-		if direct := (channel.Address{Chat: config.DirectChat(owner)}); owner != "*" && len(chats) < maxOwnersTold && !slices.Contains(chats, direct) {
-			chats = append(chats, direct)
+	chats := c.directChatsOfOwners()
+	for _, bot := range c.routers() {
+		for _, direct := range bot.directChatsOfOwners() {
+			direct.Via, direct.For = bot.ref(), c.ref()
+			if role, err := c.roleAt(ctx, direct); err != nil && !errors.Is(err, errBotSetAside) {
+				return nil, err
+			} else if role == profiles.Owner {
+				chats = append(chats, direct)
+			}
 		}
 	}
 	return chats, nil
+}
+
+// botOwnersChats is ownersChats on the profile's own bot alone.
+func (c *chatChannel) botOwnersChats(ctx context.Context) ([]origin, error) {
+	if home, err := c.home(ctx); err != nil || home.Chat != "" {
+		return []origin{{Platform: c.platform.Name(), Address: home}}, err
+	}
+	return c.directChatsOfOwners(), nil
+}
+
+func (c *chatChannel) directChatsOfOwners() (chats []origin) {
+	config, configured := configOf(c.platform, c.scope.Info().Settings)
+	if !configured {
+		return nil
+	}
+	for _, owner := range config.Audience.Owners {
+		if direct := (origin{Platform: c.platform.Name(), User: owner, Address: channel.Address{Chat: config.DirectChat(owner)}}); owner != "*" && !slices.Contains(chats, direct) {
+			chats = append(chats, direct)
+		}
+	}
+	return chats
 }
 
 // Notify queues a notice for the home chats of ctx's profile.
@@ -90,18 +137,18 @@ func (g *Gateway) Notify(ctx context.Context, text string) error {
 	}
 	var notices []*outgoing
 	for _, c := range t.channels {
-		home, err := c.home(ctx)
+		home, err := c.homeOrigin(ctx)
 		if err != nil {
 			return err
 		}
-		if home.Chat == "" {
+		bot := t.channelOf(&home)
+		if home.Chat == "" || bot == nil {
 			continue
 		}
-		if c.backlog(home.Chat) >= maxBacklog {
+		if bot.backlog(home.Chat) >= maxBacklog {
 			return fault.New(fault.TooMany, "queue_full", "the home chat has its limit of %d messages waiting to be sent; try again later", maxBacklog)
 		}
-		// A notice answers no bot's message, so it goes through whichever bot the profile has by then.
-		notices = append(notices, c.compose(origin{Platform: c.platform.Name(), Address: home}, t.scrub(ctx, text)))
+		notices = append(notices, bot.compose(home, t.scrub(ctx, text)))
 	}
 	if len(notices) == 0 {
 		return t.noHomeChat()
@@ -117,7 +164,7 @@ func (g *Gateway) Notify(ctx context.Context, text string) error {
 }
 
 func (t *tenant) noHomeChat() error {
-	return fault.New(fault.Conflict, "no_home_chat", "profile %s has no home chat; send /sethome to its bot, or set channels.telegram.home_chat", t.scope.Name())
+	return fault.New(fault.Conflict, "no_home_chat", "profile %s has no home chat; send /sethome to its bot, or set home_chat under channels.telegram, discord or slack", t.scope.Name())
 }
 
 // tellHome reports a trouble to the home chat, if there is one and it has not heard of it lately.

@@ -18,7 +18,10 @@ import (
 	"bulkhead/profiles"
 )
 
-var chatPattern = regexp.MustCompile(`^[\w-]{1,64}(:[\w.]{1,64})?$`)
+var chatPattern = regexp.MustCompile(`^[\w@-]{1,64}(:[\w.]{1,64})?$`)
+
+// viaMark joins a routed chat's name to the id of the bot's profile.
+const viaMark = ":via:"
 
 func (h host) Compose(ctx context.Context, notice runs.Notice) (runs.Post, error) {
 	t, err := h.tenants.Get(ctx)
@@ -53,6 +56,9 @@ func (h host) Compose(ctx context.Context, notice runs.Notice) (runs.Post, error
 			if err := out.attach(holder, files).enqueue(tx); err != nil {
 				return 0, err
 			}
+			if err := out.markRouted(tx); err != nil {
+				return 0, err
+			}
 			delivery = out.id
 		}
 		if !inSession {
@@ -67,7 +73,16 @@ func (h host) Compose(ctx context.Context, notice runs.Notice) (runs.Post, error
 	}, nil
 }
 
-// composeFor sends through whichever bot the profile has by then, and never through another's.
+// markRouted records whose notice a row in another profile's outbox is.
+func (o *outgoing) markRouted(tx *store.Tx) error {
+	if !o.to.isRouted() {
+		return nil
+	}
+	_, err := tx.In(o.channel.ctx).Exec(`UPDATE outbox SET routed_for = $3 WHERE profile_id = $1 AND id = $2`, o.id, o.to.For.ID)
+	return err
+}
+
+// composeFor sends through whichever bot the profile has by then, and through another's only to a chat that it routes here.
 func (t *tenant) composeFor(ctx context.Context, chat, text string) ([]*outgoing, error) {
 	switch chat {
 	case "", "api":
@@ -75,24 +90,34 @@ func (t *tenant) composeFor(ctx context.Context, chat, text string) ([]*outgoing
 	case runs.Owners:
 		return t.toOwners(ctx, text)
 	}
-	platform, place, named := strings.Cut(chat, ":")
+	name, via, routed := strings.Cut(chat, viaMark)
+	platform, place, named := strings.Cut(name, ":")
 	c := t.channel(platform)
-	if c == nil || named && !chatPattern.MatchString(place) {
-		return nil, fault.New(fault.Invalid, "invalid_chat", "%.80q is not a chat; write telegram:CHAT, telegram:CHAT:THREAD, or telegram for the home chat", chat)
+	if c == nil || (named || routed) && !chatPattern.MatchString(place) || routed && via == "" {
+		return nil, fault.New(fault.Invalid, "invalid_chat",
+			"%.80q is not a chat; write PLATFORM:CHAT, PLATFORM:CHAT:THREAD, or PLATFORM for the home chat, where PLATFORM is telegram, discord or slack", chat)
 	}
-	if _, configured := configOf(c.platform, t.scope.Info().Settings); !configured {
-		return nil, fault.New(fault.Invalid, "no_such_channel", "profile %s has no %s bot; add channels.%[2]s to it", t.scope.Name(), platform)
+	_, hasBot := configOf(c.platform, t.scope.Info().Settings)
+	to := origin{Platform: platform}
+	to.Chat, to.Thread, _ = strings.Cut(place, ":")
+	var err error
+	switch {
+	case !named:
+		to, err = c.homeOrigin(ctx)
+	case routed || !hasBot:
+		to, err = c.routedChat(ctx, to.Address, via)
 	}
-	var to channel.Address
-	if to.Chat, to.Thread, _ = strings.Cut(place, ":"); !named {
-		var err error
-		if to, err = c.home(ctx); err != nil {
-			return nil, err
-		} else if to.Chat == "" {
-			return nil, t.noHomeChat()
-		}
+	switch bot := t.channelOf(&to); {
+	case err != nil:
+		return nil, err
+	case to.Chat != "" && bot != nil:
+		return []*outgoing{bot.compose(to, text)}, nil
+	case routed:
+		return nil, fault.New(fault.Invalid, "chat_not_routed", "%s is not routed to profile %s by that bot, so it cannot write there", name, t.scope.Name())
+	case !hasBot:
+		return nil, fault.New(fault.Invalid, "no_such_channel", "profile %s has no %s bot, and no bot routes that chat to it; add channels.%[2]s to it", t.scope.Name(), platform)
 	}
-	return []*outgoing{c.compose(origin{Platform: platform, Address: to}, text)}, nil
+	return nil, t.noHomeChat()
 }
 
 // storeNoticeFiles returns the session that holds them, and what to say of those that there is no room for.
@@ -120,7 +145,8 @@ func (t *tenant) storeNoticeFiles(tx *store.Tx, notice runs.Notice, inSession bo
 func (t *tenant) noticeHolder(tx *store.Tx) (string, error) {
 	today := runs.SessionOf(t.scope.ID(), "notice", time.Now().UTC().Format(time.DateOnly))
 	spent, err := store.Collect(tx, `SELECT id FROM sessions WHERE profile_id = $1 AND realm = $2 AND id <> $3
-		AND NOT EXISTS (SELECT 1 FROM outbox WHERE profile_id = $1 AND state = 'pending')`, store.Args{today.Realm, today.ID}, func(id *string) []any { return []any{id} })
+		AND NOT EXISTS (SELECT 1 FROM outbox WHERE profile_id = $1 AND state = 'pending')
+		AND NOT EXISTS (SELECT 1 FROM outbox WHERE routed_for = $1 AND state = 'pending' AND routed_for <> '')`, store.Args{today.Realm, today.ID}, func(id *string) []any { return []any{id} })
 	for _, id := range spent {
 		err = errors.Join(err, sessions.Delete(tx, id))
 	}
@@ -132,12 +158,13 @@ func (b *batch) addedCommand(tx *store.Tx, a arrival) (string, error) {
 	if _, found := b.findAdded(a.Command); found {
 		return a.Command + a.Text[len("/")+len(a.Command):], nil
 	}
-	if a.Command != "" || a.RepliesTo == "" || strings.TrimSpace(a.Text) == "" || len(a.Files) > 0 {
+	if a.Command != "" || a.FromBot || a.RepliesTo == "" || strings.TrimSpace(a.Text) == "" || len(a.Files) > 0 {
 		return "", nil
 	}
 	var command string
-	err := tx.Get(`SELECT on_reply FROM outbox WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND on_reply <> ''
-		AND ' ' || platform_ids || ' ' LIKE $4 ORDER BY id DESC LIMIT 1`, store.Args{a.origin.Platform, a.From.Chat, "% " + a.RepliesTo + " %"}, &command)
+	err := tx.In(b.channel.ctx).Get(`SELECT on_reply FROM outbox WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND on_reply <> ''
+		AND ' ' || platform_ids || ' ' LIKE $4 AND routed_for = $5 ORDER BY id DESC LIMIT 1`,
+		store.Args{a.origin.Platform, a.From.Chat, "% " + a.RepliesTo + " %", a.origin.For.ID}, &command)
 	if errors.Is(err, store.ErrNoRows) {
 		return "", nil
 	}

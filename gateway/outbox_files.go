@@ -19,15 +19,16 @@ type part struct {
 }
 
 type filePart struct {
-	Session string `json:"session"`
-	ID      string `json:"id"`
-	Name    string `json:"name"`
+	Session string     `json:"session"`
+	ID      string     `json:"id"`
+	Name    string     `json:"name"`
+	Of      profileRef `json:"of,omitzero"` // the profile that keeps it, if not the bot's
 }
 
 // attach adds files after the text.
 func (o *outgoing) attach(session string, files []sessions.File) *outgoing {
 	for _, file := range files {
-		o.parts = append(o.parts, part{File: &filePart{Session: session, ID: file.ID, Name: file.Name}})
+		o.parts = append(o.parts, part{File: &filePart{Session: session, ID: file.ID, Name: file.Name, Of: o.to.For}})
 	}
 	return o
 }
@@ -44,7 +45,11 @@ func (c *chatChannel) attemptAt(ctx context.Context, bot channel.Bot, p part) (a
 	if !able {
 		return refused("this chat takes only text"), nil
 	}
-	file, err := sessions.ReadFile(c.options.DB.Read(ctx), p.File.Session, p.File.ID)
+	keeper := c.tenantOr(p.File.Of)
+	if keeper == nil {
+		return refused("it has been deleted"), nil
+	}
+	file, err := sessions.ReadFile(c.options.DB.Read(keeper.ctx), p.File.Session, p.File.ID)
 	if fault.As(err) != nil {
 		return refused("it has been deleted"), nil
 	}

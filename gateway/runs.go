@@ -48,10 +48,10 @@ func (h host) Current(ctx context.Context, person profiles.Person) (profiles.Per
 	platform, user, _ := strings.Cut(person.ID, ":")
 	allowed := true
 	if c := t.channel(platform); c != nil {
-		config, configured := configOf(c.platform, t.scope.Info().Settings)
-		if allowed = configured; configured {
-			person.Role, allowed = config.Audience.RoleOf(user)
+		if person.Role, err = c.highestRole(ctx, user); err != nil {
+			return person, err
 		}
+		allowed = person.Role != ""
 	} else if platform == "token" && person.Role != profiles.Owner { // what an owner set up outlasts a change of token
 		err = h.options.DB.Read(ctx).Get(`SELECT id FROM tokens WHERE profile_id = $1 AND id = $2`, store.Args{user}, &user)
 		if errors.Is(err, store.ErrNoRows) {
