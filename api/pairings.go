@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 
 	"bulkhead/api/internal/param"
 	"bulkhead/gateway"
@@ -53,10 +54,16 @@ func (s *Server) addPairings() {
 		})
 	handle(s, route{method: http.MethodDelete, path: path + "/{person}", summary: "End a pairing at once, or forget a request or a denial", rule: owners("pairing.revoke").audited()},
 		func(ctx context.Context, in *ofPairing) (*none, error) {
-			return nil, s.options.Gateway.RevokePairing(ctx, in.Person)
+			err := s.options.Gateway.RevokePairing(ctx, in.Person)
+			if err == nil {
+				callOf(ctx).entry.Target = in.Person
+			}
+			return nil, err
 		})
 }
 
 func (s *Server) decidePairing(ctx context.Context, code string, role profiles.Role) (gateway.Pairing, error) {
-	return s.options.Gateway.DecidePairing(ctx, callOf(ctx).person().ID, code, role)
+	decided, err := s.options.Gateway.DecidePairing(ctx, callOf(ctx).person().ID, code, role)
+	callOf(ctx).entry.Target = strings.TrimSpace(decided.Person + " " + string(decided.Role))
+	return decided, err
 }

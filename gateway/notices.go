@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"bulkhead/internal/channel"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/ids"
 	"bulkhead/internal/runs"
