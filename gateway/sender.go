@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"bulkhead/internal/channel"
-	"bulkhead/internal/spawn"
 )
 
 const (
@@ -19,115 +18,25 @@ const (
 	noAnswer    = "?" // stands among the platform's ids for a part whose outcome is unknown
 )
 
-// lane sends one chat's rows in order. It has a goroutine only while it can make progress.
-type lane struct {
-	depth   int // rows to send, as far as is known. Only a read that finds none ends the lane
-	running bool
-}
-
-// errParked ends a lane's goroutine until the channel has a bot again, or until the next start.
-var errParked = errors.New("the lane cannot send now")
-
-func (c *chatChannel) wakeLane(chat string, rows int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.lanes[chat] == nil {
-		if c.lanes == nil {
-			c.lanes = map[string]*lane{}
-		}
-		c.lanes[chat] = &lane{}
-	}
-	c.lanes[chat].depth += rows
-	c.startLane(chat, c.lanes[chat])
-}
-
-// startLane needs c.mu.
-func (c *chatChannel) startLane(chat string, l *lane) {
-	if l.running || c.bot == nil || c.options.Offline {
-		return
-	}
-	c.sending.add(1)
-	err := spawn.Go(c.ctx, "gateway.sender", func(ctx context.Context) {
-		defer c.sending.add(-1)
-		c.runLane(ctx, chat, l)
-	})
-	if l.running = err == nil; err != nil {
-		c.sending.add(-1)
-	}
-}
-
-func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
-	for failures := 0; ; {
-		expected, found := c.backlog(chat), false
-		err := spawn.Try(func() (err error) {
-			found, err = c.deliverNext(ctx, chat)
-			return err
-		})
-		if err != nil && !errors.Is(err, errParked) && ctx.Err() == nil {
-			c.options.Log.ErrorContext(ctx, "a delivery was interrupted and will go on", "platform", c.platform.Name(), "error", err)
-			_ = c.waitUntil(ctx, time.Now().Add(backoff(failures, maxRetryPause)))
-			failures++
-		}
-		c.mu.Lock()
-		finished := err == nil && !found && l.depth == expected // and nothing has come since the read
-		if finished {
-			delete(c.lanes, chat)
-		} else if err == nil && found {
-			l.depth, failures = max(0, l.depth-1), 0
-		}
-		running := !finished && c.bot != nil && ctx.Err() == nil && (err == nil || !c.isDraining())
-		l.running = running
-		c.mu.Unlock()
-		if !running {
-			return
-		}
-	}
-}
-
-func (c *chatChannel) backlog(chat string) int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if l := c.lanes[chat]; l != nil {
-		return l.depth
-	}
-	return 0
-}
-
-// isHeld reports whether the chat must get no call now, because its next row has been told to wait.
-func (c *chatChannel) isHeld(ctx context.Context, chat string) bool {
-	if c.backlog(chat) == 0 {
-		return false
-	}
-	row, err := nextDelivery(c.options.DB.Read(ctx), c.platform.Name(), chat)
-	return err != nil || row != nil && time.Now().Before(row.NotBefore)
-}
-
-func (c *chatChannel) waitUntil(ctx context.Context, moment time.Time) error {
-	if !time.Now().Before(moment) {
-		return nil
-	}
-	select {
-	case <-time.After(time.Until(moment)):
-		return nil
-	case <-c.draining:
-	case <-ctx.Done():
-	}
-	return errParked
-}
-
 // deliverNext takes a chat's oldest pending row to its end, and reports whether there was one.
 func (c *chatChannel) deliverNext(ctx context.Context, chat string) (found bool, err error) {
 	row, err := nextDelivery(c.options.DB.Read(ctx), c.platform.Name(), chat)
 	if err != nil || row == nil {
 		return false, err
 	}
-	if row.sending {
+	if row.sending && row.doubtSince.IsZero() {
 		err = c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Unknown, Reason: "the server stopped during the send"})
+	} else if row.turn != "" {
+		err = c.inheritFrames(ctx, row)
 	}
 	for err == nil && row.State == deliveryPending {
-		if err = c.waitUntil(ctx, row.NotBefore); err == nil {
-			err = c.sendPart(ctx, row)
+		if err = c.waitUntil(ctx, row.NotBefore); err != nil {
+			break
 		}
+		if row.isSpent() {
+			return true, c.options.DB.Persist(ctx, row.delete)
+		}
+		err = c.sendPart(ctx, row)
 	}
 	switch {
 	case err != nil:
@@ -146,7 +55,7 @@ func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
 		return errParked
 	case row.bot != "" && row.bot != bot.ID():
 		return c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Refused, Reason: "the profile now has another bot than the one that this message belongs to"})
-	case row.PartsSent >= len(row.parts):
+	case row.PartsSent >= len(row.parts) && len(row.frames) == 0:
 		return c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Refused, Reason: "the text has nothing that the platform can show"})
 	}
 	// There is only one repeat, so it is not spent on an outage that is still going on.
@@ -158,7 +67,24 @@ func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
 	if err := bot.Pace(ctx, row.Chat); err != nil {
 		return err
 	}
-	send, err := c.attemptAt(ctx, bot, row.parts[row.PartsSent])
+	if len(row.frames) > 0 {
+		return c.replaceFrame(ctx, bot, row)
+	}
+	return c.sendAnew(ctx, bot, row)
+}
+
+// sendAnew makes one attempt at posting a row's next part.
+func (c *chatChannel) sendAnew(ctx context.Context, bot channel.Bot, row *outboxRow) error {
+	next, doubted := row.parts[row.PartsSent], row.doubtSince
+	if !doubted.IsZero() && !remembers(bot, doubted) {
+		row.doubtSince = time.Time{}
+		return c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Unknown, Reason: "a send got no answer, and the platform has forgotten its key by now"})
+	}
+	if _, takesKeys := bot.(channel.Deduplicator); takesKeys && next.File == nil && doubted.IsZero() {
+		row.doubtSince = time.Now()
+	}
+	next.Key = row.partKey(c.scope.ID())
+	send, err := c.attemptAt(ctx, bot, next)
 	if err != nil {
 		return err
 	}
@@ -175,20 +101,39 @@ func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
 		to.ReplyTo = row.replyTo
 	}
 	id, err := send(ctx, to)
-	failure, classed := errors.AsType[*channel.SendError](err)
-	if err != nil && !classed {
-		failure = &channel.SendError{Verdict: channel.Unknown, Reason: err.Error()}
+	failure := classify(err)
+	if failure != nil && failure.Verdict != channel.Unknown {
+		row.doubtSince = doubted // this attempt did not arrive
 	}
 	switch {
 	case failure == nil:
-	case failure.Verdict == channel.Refused && row.parts[row.PartsSent].File != nil:
+	case failure.Verdict == channel.Refused && next.File != nil:
 		return c.excuseFile(ctx, row, failure.Reason)
 	case failure.Verdict == channel.BadToken:
 		c.fail(ctx, bot, failure)
+	case failure.Verdict == channel.Unknown && !row.doubtSince.IsZero():
+		failure.Verdict = channel.Retry // the key makes that harmless
 	case failure.Verdict == channel.Unknown:
 		failure.Wait = repeatPause
 	}
 	return c.settle(ctx, row, id, failure)
+}
+
+// classify returns a bot's error as a copy that may be changed, or nil.
+func classify(err error) *channel.SendError {
+	if err == nil {
+		return nil
+	}
+	if failure, classed := errors.AsType[*channel.SendError](err); classed {
+		return new(*failure)
+	}
+	return &channel.SendError{Verdict: channel.Unknown, Reason: err.Error()}
+}
+
+// remembers reports whether a key that was first sent at that time would still keep a repeat from being posted.
+func remembers(bot channel.Bot, since time.Time) bool {
+	deduplicator, able := bot.(channel.Deduplicator)
+	return able && time.Since(since) < deduplicator.RemembersFor()
 }
 
 // settle stores the result of an attempt.
@@ -205,7 +150,7 @@ func (c *chatChannel) settle(ctx context.Context, row *outboxRow, id string, fai
 }
 
 // advance applies the delivery policy to an attempt's result, and names the outcome.
-// The platform has no idempotency key, so a part whose outcome is unknown is repeated once.
+// A part whose outcome is unknown, and that no key protects, is repeated once.
 func (r *outboxRow) advance(id string, failure *channel.SendError, now time.Time) string {
 	r.NotBefore = time.Time{}
 	if failure == nil {
@@ -236,7 +181,7 @@ func (r *outboxRow) advance(id string, failure *channel.SendError, now time.Time
 }
 
 func (r *outboxRow) nextPart(id string) {
-	r.PartsSent, r.attempts, r.unknowns = r.PartsSent+1, 0, 0
+	r.PartsSent, r.attempts, r.unknowns, r.doubtSince = r.PartsSent+1, 0, 0, time.Time{}
 	r.platformIDs = strings.TrimSpace(r.platformIDs + " " + id)
 	switch {
 	case r.PartsSent < len(r.parts):

@@ -61,7 +61,7 @@ func (t *tenant) takeStep(ctx context.Context, l *line) error {
 	if err != nil {
 		return err
 	}
-	m, err := t.begin(ctx, l.session)
+	m, resumed, err := t.begin(ctx, l.session)
 	if err != nil || m == nil {
 		return err
 	}
@@ -87,23 +87,24 @@ func (t *tenant) takeStep(ctx context.Context, l *line) error {
 			return err
 		}
 	}
-	return t.finish(ctx, m, outcome, failure)
+	return t.finish(ctx, m, resumed, outcome, failure)
 }
 
-// begin records that a session's next message is being answered here, and returns it, or nil.
-func (t *tenant) begin(ctx context.Context, session string) (m *message, err error) {
+// begin records that a session's next message is being answered here, and returns it, or nil,
+// and whether its turn has run before.
+func (t *tenant) begin(ctx context.Context, session string) (m *message, resumed bool, err error) {
 	err = t.options.DB.WriteHeld(ctx, func(tx *store.Tx) (err error) {
 		if m, err = nextMessage(tx, session); err != nil || m == nil || m.Reset || m.Notice {
 			return err
 		}
-		if m.messageSeq == 0 && !m.awaitsFiles() {
+		if resumed = m.messageSeq != 0; !resumed && !m.awaitsFiles() {
 			if err := t.announce(tx, m); err != nil {
 				return err
 			}
 		}
 		return markRunning(tx, m, t.options.DB.Node())
 	})
-	return m, err
+	return m, resumed, err
 }
 
 // announce adds a message to its session.
@@ -121,13 +122,13 @@ func (t *tenant) announce(tx *store.Tx, m *message) error {
 }
 
 // finish stores a turn's outcome, closes its message and queues its delivery, in one commit.
-func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event, failure *agent.Failure) error {
+func (t *tenant) finish(ctx context.Context, m *message, resumed bool, outcome sessions.Event, failure *agent.Failure) error {
 	label, toChat := "replied", outcome.Text
 	if outcome.Earlier != "" {
 		toChat = outcome.Earlier + "\n\n" + toChat
 	}
 	// A failure's cause can name the owner's provider, address and balance.
-	ownersEars := m.Role == profiles.Owner && !m.InGroup
+	ownersEars := m.Role == profiles.Owner && !m.InGroup && m.Hook == ""
 	if failure != nil {
 		outcome = errorEvent(failure.Code, failure.Message)
 		label, toChat = failure.Code, ""
@@ -136,6 +137,9 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 				outcome.Text = "something went wrong on our side (" + failure.Code + "); please try again later"
 			}
 			label, toChat = "failed", "I could not answer: "+outcome.Text
+			if m.Hook != "" { // nobody in that chat has asked
+				toChat = ""
+			}
 		}
 	}
 	if label == "failed" || len(outcome.Files) > 1 && !m.Notice {
@@ -145,9 +149,9 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 		}
 	}
 	outcome.MessageID = m.externalID
-	var out *outgoing
-	if m.Origin != nil && (toChat != "" || len(outcome.Files) > 0) {
-		out = t.channelOf(m.Origin).compose(*m.Origin, toChat).attach(m.session, outcome.Files)
+	out, err := t.composeAnswer(m, resumed, toChat, outcome.Files)
+	if err != nil {
+		return err
 	}
 	saved, err := t.commitOutcome(ctx, m, outcome, out)
 	if err != nil {
@@ -168,6 +172,33 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 		t.tellHome(ctx, failure.Code, "I could not answer someone: "+failure.Message)
 	}
 	return nil
+}
+
+// composeAnswer returns what a turn's chat is owed, which may be only the removal of its frames, or nil.
+func (t *tenant) composeAnswer(m *message, resumed bool, text string, files []sessions.File) (*outgoing, error) {
+	if m.Origin == nil {
+		return nil, nil
+	}
+	c := t.channelOf(m.Origin)
+	if c == nil {
+		return nil, nil
+	}
+	_, posted := c.streams.posted.LoadAndDelete(m.id)
+	if text == "" && len(files) == 0 && !posted && !resumed {
+		return nil, nil
+	}
+	if c.tenant != t {
+		scrubber, err := t.options.Secrets.Scrubber(c.ctx)
+		if err != nil {
+			return nil, err
+		}
+		text = scrubber.Scrub(text)
+	}
+	out := c.compose(*m.Origin, text).attach(m.session, files)
+	if posted || resumed {
+		out.turn = t.turnKey(m.session, m.externalID)
+	}
+	return out, nil
 }
 
 func errorEvent(code, message string) sessions.Event {

@@ -5,30 +5,20 @@ import (
 	"time"
 
 	"bulkhead/internal/channel"
-	"bulkhead/internal/spawn"
 )
 
-// typingDelay spares the platform a call when the answer is instant.
-const typingDelay = 200 * time.Millisecond
+const (
+	typingDelay      = 200 * time.Millisecond // spares the platform a call when the answer is instant
+	typingAfterFrame = 4 * time.Second        // a text that grows is sign enough
+)
 
-// showTyping shows the chat that an answer is coming, until stop is called, except while the turn waits for an owner.
-func (c *chatChannel) showTyping(ctx context.Context, to channel.Address, waiting func() bool) (stop func()) {
-	done := make(chan struct{})
-	cancel := spawn.After(ctx, "gateway.typing", typingDelay, func(ctx context.Context) {
-		for {
-			lasts := time.Second
-			if typist, ok := c.currentBot().(channel.Typist); ok && !waiting() && !c.isHeld(ctx, to.Chat) {
-				lasts = max(lasts, typist.Type(ctx, to))
-			}
-			select {
-			case <-time.After(lasts):
-			case <-done:
-				return
-			}
-		}
-	})
-	return func() {
-		cancel()
-		close(done)
+// showTyping shows the chat that an answer is coming, except while the turn waits for an owner.
+// It returns when to do so again.
+func (p *presenter) showTyping(ctx context.Context) time.Time {
+	lasts := time.Second
+	typist, able := p.liveBot(p.to).(channel.Typist)
+	if able && !p.scheduler.isAside(p.answering.queue, p.stream.session) && !p.isHeld(ctx, p.to.Chat) {
+		lasts = max(lasts, typist.Type(ctx, p.to.Address))
 	}
+	return time.Now().Add(lasts)
 }
