@@ -110,7 +110,7 @@ func newKeyedRig(t *testing.T, memory time.Duration) *keyedRig {
 
 // answer ends the turn, waits for its delivery, and returns all deliveries.
 func (r *keyedRig) answer(text string) []Delivery {
-	out, err := r.tenant.composeAnswer(r.message, false, text, nil)
+	out, err := r.tenant.composeAnswer(r.message, text, nil)
 	r.world.Must(err)
 	r.world.Must(r.world.DB.Write(r.tenant.ctx, out.enqueue))
 	<-r.tenant.sending.idle()

@@ -61,7 +61,7 @@ func (t *tenant) takeStep(ctx context.Context, l *line) error {
 	if err != nil {
 		return err
 	}
-	m, resumed, err := t.begin(ctx, l.session)
+	m, err := t.begin(ctx, l.session)
 	if err != nil || m == nil {
 		return err
 	}
@@ -87,12 +87,12 @@ func (t *tenant) takeStep(ctx context.Context, l *line) error {
 			return err
 		}
 	}
-	return t.finish(ctx, m, resumed, outcome, failure)
+	return t.finish(ctx, m, outcome, failure)
 }
 
-// begin records that a session's next message is being answered here, and returns it, or nil,
-// and whether its turn has run before.
-func (t *tenant) begin(ctx context.Context, session string) (m *message, resumed bool, err error) {
+// begin records that a session's next message is being answered here, and returns it, or nil.
+func (t *tenant) begin(ctx context.Context, session string) (m *message, err error) {
+	var resumed bool
 	err = t.options.DB.WriteHeld(ctx, func(tx *store.Tx) (err error) {
 		if m, err = nextMessage(tx, session); err != nil || m == nil || m.Reset || m.Notice {
 			return err
@@ -104,7 +104,12 @@ func (t *tenant) begin(ctx context.Context, session string) (m *message, resumed
 		}
 		return markRunning(tx, m, t.options.DB.Node())
 	})
-	return m, resumed, err
+	if err == nil && m != nil && resumed && m.Origin != nil {
+		if c := t.channelOf(m.Origin); c != nil {
+			c.streams.posted.Store(m.id, true) // by an earlier run, perhaps
+		}
+	}
+	return m, err
 }
 
 // announce adds a message to its session.
@@ -122,7 +127,7 @@ func (t *tenant) announce(tx *store.Tx, m *message) error {
 }
 
 // finish stores a turn's outcome, closes its message and queues its delivery, in one commit.
-func (t *tenant) finish(ctx context.Context, m *message, resumed bool, outcome sessions.Event, failure *agent.Failure) error {
+func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event, failure *agent.Failure) error {
 	label, toChat := "replied", outcome.Text
 	if outcome.Earlier != "" {
 		toChat = outcome.Earlier + "\n\n" + toChat
@@ -149,7 +154,7 @@ func (t *tenant) finish(ctx context.Context, m *message, resumed bool, outcome s
 		}
 	}
 	outcome.MessageID = m.externalID
-	out, err := t.composeAnswer(m, resumed, toChat, outcome.Files)
+	out, err := t.composeAnswer(m, toChat, outcome.Files)
 	if err != nil {
 		return err
 	}
@@ -175,7 +180,7 @@ func (t *tenant) finish(ctx context.Context, m *message, resumed bool, outcome s
 }
 
 // composeAnswer returns what a turn's chat is owed, which may be only the removal of its frames, or nil.
-func (t *tenant) composeAnswer(m *message, resumed bool, text string, files []sessions.File) (*outgoing, error) {
+func (t *tenant) composeAnswer(m *message, text string, files []sessions.File) (*outgoing, error) {
 	if m.Origin == nil {
 		return nil, nil
 	}
@@ -184,7 +189,7 @@ func (t *tenant) composeAnswer(m *message, resumed bool, text string, files []se
 		return nil, nil
 	}
 	_, posted := c.streams.posted.LoadAndDelete(m.id)
-	if text == "" && len(files) == 0 && !posted && !resumed {
+	if text == "" && len(files) == 0 && !posted {
 		return nil, nil
 	}
 	if c.tenant != t {
@@ -195,7 +200,7 @@ func (t *tenant) composeAnswer(m *message, resumed bool, text string, files []se
 		text = scrubber.Scrub(text)
 	}
 	out := c.compose(*m.Origin, text).attach(m.session, files)
-	if posted || resumed {
+	if posted {
 		out.turn = t.turnKey(m.session, m.externalID)
 	}
 	return out, nil

@@ -30,6 +30,7 @@ func TestAStreamEndsAsOneCompleteAnswer(t *testing.T) {
 			"an unanswered last edit is repeated":       unansweredEdit,
 			"a limit on the last edit is waited out":    limitedLastEdit,
 			"a limit on a frame holds the whole chat":   limitedFrame,
+			"a routed answer streams through its bot":   routed,
 			"no frame holds a secret":                   noSecret,
 			"tool progress shows only where it is on":   progressOff,
 			"tool progress gives way to the answer":     progressOn,
@@ -226,6 +227,30 @@ func noSecret(c *scene) {
 	c.shows("Key: [redacted] it is …")
 	finish()
 	c.endsWith(forum, "Key: [redacted] it is.")
+}
+
+// The settings that count are the bot's, and neither profile's secret is shown.
+func routed(c *scene) {
+	const start, end, other = "zq7-the-start", "-and-its-end", "xk9-of-the-guest"
+	guest := c.name + "-guest"
+	c.PutProfile(guest, e2e.ModelAt(c.model))
+	c.SetSecret(guest, "SHOP_KEY", other)
+	c.SetSecret(c.name, "SHOP_KEY", start+end)
+	c.configure(`routes: [{chat: "-200", profile: ` + guest + `}],`)
+	next, finish := c.slowly(chunks(other+" and "+start, end+" it is", "."))
+	c.write("tell")
+	c.shows("[redacted] and …")
+	next()
+	c.shows("[redacted] and [redacted] it is …")
+	finish()
+	c.shows("[redacted] and [redacted] it is.")
+	c.wantPosted(1)
+
+	c.slowly(chunks("One", " two."))
+	c.write("count")
+	c.shows("it is.", "One …")
+	c.Do(http.MethodDelete, e2e.ProfilePath(guest), nil).Want(http.StatusNoContent)
+	c.shows("it is.")
 }
 
 // useTool starts a turn whose model is silent after one tool call, until finish.
