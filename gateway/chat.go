@@ -3,14 +3,11 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 
 	"bulkhead/internal/audit"
 	"bulkhead/internal/channel"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/sessions"
-	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
 
@@ -27,11 +24,11 @@ type arrival struct {
 	session sessions.Ref
 	shared  bool // several people write in its session
 	origin  origin
+	named   channel.Address // its chat, by the id that names its sessions
 
 	target      *tenant // the profile that takes it
 	byRoute     bool
 	unroutable  error // why the bot's own profile must refuse it
-	onlyAmends  bool  // it can join or change another message, but starts no turn
 	stoppedBots bool  // it is a /stop that has ended an exchange with bots
 }
 
@@ -51,6 +48,9 @@ func (c chatInbox) Accept(ctx context.Context, messages []channel.Inbound) error
 	config, configured := configOf(c.platform, c.scope.Info().Settings)
 	if !configured {
 		return channel.ErrNoWebhook
+	}
+	if messages, err = c.gatherAlbums(ctx, messages); err != nil {
+		return err
 	}
 	var arrivals []arrival
 	for _, m := range messages {
@@ -79,13 +79,13 @@ func (c chatInbox) screen(ctx context.Context, audience *profiles.Audience, m ch
 		return arrival{}, false, nil
 	}
 	const noMention = "it did not mention the bot, and require_mention is on"
-	unaddressed, amends := m.InGroup && !m.Addressed && audience.RequireMention, m.Album != "" || m.Edited
+	unaddressed := m.InGroup && !m.Addressed && audience.RequireMention
 	switch {
 	case m.FromBot && !audience.AllowBots:
 		return pass("it came from a bot, and allow_bots is off")
 	case m.FromBot && m.Command != "":
 		return pass("it is a command from a bot, and only people can give those")
-	case unaddressed && !amends && (m.FromBot || !audience.AllowBots):
+	case unaddressed && (m.FromBot || !audience.AllowBots): // else it still shows that a person has written
 		return pass(noMention)
 	}
 	admitted, err := c.admit(ctx, audience, from)
@@ -96,14 +96,17 @@ func (c chatInbox) screen(ctx context.Context, audience *profiles.Audience, m ch
 		return pass(noMention)
 	case admitted.role == "":
 		return a, false, c.refuseStranger(ctx, audience, from, m)
-	case m.Command == "pair" && !m.FromBot: // pairings are the bot's own, wherever the chat is routed
+	case m.Command == "pair": // pairings are the bot's own, wherever the chat is routed
 		admitted = admission{profile: c.scope.Name()}
 		if admitted.role, err = c.roleOf(ctx, audience, from); err != nil {
 			return a, false, err
 		}
 	}
-	a = c.arrival(m, from, admitted)
-	a.onlyAmends = unaddressed || m.FromBot && m.Edited
+	past, err := c.formerChat(ctx, m)
+	if err != nil {
+		return a, false, err
+	}
+	a = c.arrival(m, from, past.named, admitted)
 	var refusal string
 	switch {
 	case !audience.AllowBots || m.Edited:
@@ -111,26 +114,26 @@ func (c chatInbox) screen(ctx context.Context, audience *profiles.Audience, m ch
 		a.stoppedBots, err = c.stopBots(ctx, audience, from)
 	case !m.FromBot:
 		err = c.resetHops(ctx, from)
-	case !a.onlyAmends:
-		refusal, err = c.countHop(ctx, audience.MaxBotHops, from, m.ID)
+	default:
+		refusal, err = c.countHop(ctx, audience.MaxBotHops, from, cmp.Or(m.Album, m.ID))
 	}
 	switch {
 	case err != nil:
 		return a, false, err
 	case refusal != "":
 		return pass(refusal)
-	case unaddressed && !amends || a.onlyAmends && a.unroutable != nil:
+	case unaddressed:
 		return pass(noMention)
 	}
-	return a, true, nil
+	return a, !m.Edited || a.unroutable == nil, nil
 }
 
 // sessionName gives a direct chat one session, a topic one that its people share, and each person in a group their own.
-func sessionName(m channel.Inbound) string {
-	if m.InGroup && m.From.Thread == "" {
-		return m.From.Chat + ":user:" + m.User
+func (a arrival) sessionName() string {
+	if a.InGroup && a.From.Thread == "" {
+		return a.named.Chat + ":user:" + a.User
 	}
-	return placeName(m.From)
+	return placeName(a.named)
 }
 
 func placeName(at channel.Address) string {
@@ -140,8 +143,9 @@ func placeName(at channel.Address) string {
 	return at.Chat + ":" + at.Thread
 }
 
-func (c chatInbox) arrival(m channel.Inbound, from origin, admitted admission) arrival {
+func (c chatInbox) arrival(m channel.Inbound, from origin, chat string, admitted admission) arrival {
 	a := arrival{Inbound: m, origin: from, shared: m.InGroup && m.From.Thread != "", target: c.tenant, byRoute: admitted.byRoute}
+	a.named = channel.Address{Chat: chat, Thread: m.From.Thread}
 	var via string
 	if admitted.profile != c.scope.Name() {
 		target, err := c.tenantNamed(admitted.profile)
@@ -151,110 +155,13 @@ func (c chatInbox) arrival(m channel.Inbound, from origin, admitted admission) a
 			a.target, a.origin.Via, a.origin.For, via = target, c.ref(), target.ref(), viaMark+c.scope.ID()
 		}
 	}
-	a.person = profiles.Person{ID: from.Platform + ":" + m.User, Role: admitted.role, Chat: from.Platform + ":" + placeName(m.From) + via, InGroup: m.InGroup}
-	a.session = sessions.NewRef(a.target.scope.ID(), from.Platform, sessionName(m)+via)
+	a.person = profiles.Person{ID: from.Platform + ":" + m.User, Role: admitted.role, Chat: from.Platform + ":" + placeName(a.named) + via, InGroup: m.InGroup}
+	a.session = sessions.NewRef(a.target.scope.ID(), from.Platform, a.sessionName()+via)
 	return a
 }
 
 func unroutable(state string) error {
 	return fault.New(fault.Conflict, "route_unavailable", "the profile that answers this chat %s; tell whoever runs this bot, and send it again once that is fixed", cmp.Or(state, "does not exist"))
-}
-
-// storeAll keeps the order of each profile's messages.
-func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival) error {
-	for len(arrivals) > 0 {
-		target := arrivals[0].target
-		taken, rest := arrivals, []arrival(nil)
-		if isOthers := func(a arrival) bool { return a.target != target }; slices.ContainsFunc(arrivals, isOthers) {
-			taken = slices.DeleteFunc(slices.Clone(arrivals), isOthers)
-			rest = slices.DeleteFunc(arrivals, func(a arrival) bool { return !isOthers(a) })
-		}
-		ctx, in, err := ctx, own, error(nil)
-		if target != c.tenant {
-			ctx = target.ctx
-			in, err = target.newIntake(ctx) // if it has stopped just now, the platform offers the message again
-		}
-		if err == nil {
-			err = c.store(ctx, in, taken)
-		}
-		if err != nil {
-			return err
-		}
-		arrivals = rest
-	}
-	return nil
-}
-
-func (c chatInbox) store(ctx context.Context, in *intake, arrivals []arrival) error {
-	_, notReady := in.readySettings(ctx)
-	if notReady != nil && fault.As(notReady) == nil {
-		return notReady
-	}
-	b := &batch{intake: in, channel: c.chatChannel, notReady: notReady}
-	err := in.commit(ctx, func(tx *store.Tx) error {
-		for _, a := range arrivals {
-			if err := b.receive(tx, a); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if in.reserved = nil; err != nil {
-		return err
-	}
-	for _, entry := range b.audited {
-		in.record(ctx, entry)
-	}
-	for _, a := range arrivals {
-		if a.origin.isRouted() {
-			c.noteRouted(c.ctx, a.Inbound, in.scope.Name())
-		}
-	}
-	return nil
-}
-
-func (b *batch) receive(tx *store.Tx, a arrival) error {
-	if a.unroutable != nil {
-		return b.refuse(tx, a, b.channel.receipt(a.Inbound, a.origin), a.unroutable)
-	}
-	if a.Command == "pair" && !a.Edited && !a.onlyAmends {
-		return b.answerAtOnce(tx, a, b.channel.receipt(a.Inbound, a.origin), func() (string, error) { return b.pairCommand(tx, a) })
-	}
-	if a.origin.isRouted() {
-		if elsewhere, err := b.tookElsewhere(tx, a); err != nil || elsewhere {
-			return err
-		}
-	}
-	if a.byRoute {
-		if err := b.noteRoutedChat(tx, a.origin); err != nil {
-			return err
-		}
-	}
-	if a.onlyAmends {
-		m := b.channel.receipt(a.Inbound, a.origin)
-		m.session, m.body = a.session.ID, body{Text: a.Text, Role: a.person.Role, Chat: a.person.Chat, InGroup: a.InGroup, Origin: &a.origin}
-		_, err := b.amend(tx, a, m)
-		return err
-	}
-	return b.take(tx, a)
-}
-
-// receipt is the row that a message has in the inbox of the bot's profile, wherever it is answered.
-func (c *chatChannel) receipt(m channel.Inbound, from origin) *message {
-	return &message{session: sessions.NewRef(c.scope.ID(), from.Platform, sessionName(m)).ID, externalID: from.Bot + ":" + m.ID, person: from.Platform + ":" + m.User}
-}
-
-// tookElsewhere reports whether a routed message was delivered before, under other routes.
-func (b *batch) tookElsewhere(tx *store.Tx, a arrival) (bool, error) {
-	receipt := b.channel.receipt(a.Inbound, a.origin)
-	if fresh, err := insertMessage(tx.In(b.channel.ctx), receipt, false); err != nil || fresh {
-		return false, err
-	}
-	_, err := outcomeOf(tx, a.session.ID, receipt.externalID)
-	if errors.Is(err, store.ErrNoRows) {
-		return true, nil
-	}
-	return false, err
 }
 
 // refuseStranger says nothing in a group, and in a direct chat gives at most a pairing code.

@@ -44,6 +44,7 @@ func commands() []command {
 		{name: "usage", help: "show the tokens used today and this month", ownersOnly: never, inTurn: order.usage, aside: true},
 		{name: "whoami", help: "show your id, role and tools", ownersOnly: never, run: (*batch).whoamiCommand},
 		{name: "sethome", help: "send my notices to this chat", ownersOnly: always, run: (*batch).setHomeCommand},
+		{name: "pair", help: "let a stranger in by their code, or list who is paired", arguments: "CODE [guest|member|owner], deny CODE, or revoke ID", ownersOnly: always, run: (*batch).pairCommand},
 		{name: "help", help: "show this list", ownersOnly: never, run: (*batch).helpCommand},
 	}
 }
@@ -109,7 +110,7 @@ func (b *batch) whoamiCommand(_ *store.Tx, a arrival) (string, error) {
 
 func (b *batch) stopCommand(tx *store.Tx, a arrival) (string, error) {
 	stopped, err := b.stop(tx, a.session.ID, a.person)
-	if !stopped {
+	if !stopped && !a.stoppedBots {
 		return "There is nothing to stop.", err
 	}
 	return "Stopped.", err

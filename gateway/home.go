@@ -80,7 +80,11 @@ func (t *tenant) composeForEach(ctx context.Context, text string, chatsOf func(*
 		}
 		for _, to := range chats[:min(len(chats), maxOwnersTold)] {
 			if bot := t.channelOf(&to); bot != nil && bot.backlog(to.Chat) < maxBacklog {
-				notices = append(notices, bot.compose(to, text))
+				notice, err := bot.composeNotice(to, text)
+				if err != nil {
+					return nil, err
+				}
+				notices = append(notices, notice)
 			}
 		}
 	}
@@ -148,7 +152,11 @@ func (g *Gateway) Notify(ctx context.Context, text string) error {
 		if bot.backlog(home.Chat) >= maxBacklog {
 			return fault.New(fault.TooMany, "queue_full", "the home chat has its limit of %d messages waiting to be sent; try again later", maxBacklog)
 		}
-		notices = append(notices, bot.compose(home, t.scrub(ctx, text)))
+		notice, err := bot.composeNotice(home, t.scrub(ctx, text))
+		if err != nil {
+			return err
+		}
+		notices = append(notices, notice)
 	}
 	if len(notices) == 0 {
 		return t.noHomeChat()

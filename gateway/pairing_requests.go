@@ -117,7 +117,7 @@ func (c *chatChannel) offerPairing(ctx context.Context, from origin, m channel.I
 			return err
 		}
 		// The receipt also keeps a redelivery from becoming a turn once they are let in.
-		if fresh, err := insertMessage(tx, c.receipt(m, from), false); err != nil || !fresh {
+		if fresh, err := insertMessage(tx, c.receipt(arrival{Inbound: m, origin: from, named: m.From}), false); err != nil || !fresh {
 			return err
 		}
 		if err := saveRequest(tx, from, request, code == ""); err != nil {

@@ -162,9 +162,6 @@ func (c *chatChannel) dropListedPairings(ctx context.Context, audience *profiles
 }
 
 func (b *batch) pairCommand(tx *store.Tx, a arrival) (string, error) {
-	if a.person.Role != profiles.Owner {
-		return "", fault.New(fault.Forbidden, "owners_only", "only an owner can use /pair")
-	}
 	words := strings.Fields(strings.ToLower(a.Text))[1:]
 	if len(words) > 0 && words[0] == "approve" {
 		words = words[1:]

@@ -92,27 +92,27 @@ func (c *chatChannel) admit(ctx context.Context, audience *profiles.Audience, fr
 	return admission{profiles.Lower(role, cmp.Or(route.Role, role)), route.Profile, true}, nil
 }
 
-// routeOf also matches a chat by the id that it had before, since a restricted chat must not slip out of its route by moving.
+// routeOf matches a chat that has moved by either of its ids, since a restricted chat must not slip out of its route.
 func (c *chatChannel) routeOf(ctx context.Context, audience *profiles.Audience, from origin) (*profiles.Route, error) {
-	route := audience.RouteOf(from.Guild, from.Chat, from.Thread, from.User)
-	if !slices.ContainsFunc(audience.Routes, func(r profiles.Route) bool { return r.Chat != "" }) {
-		return route, nil
+	former, current := from.Chat, from.Chat
+	if from.Guild == "" && from.Chat != from.User && slices.ContainsFunc(audience.Routes, func(r profiles.Route) bool { return r.Chat != "" }) {
+		err := c.options.DB.Read(ctx).Get(`SELECT old_chat, new_chat FROM chat_moves WHERE profile_id = $1 AND platform = $2 AND (old_chat = $3 OR new_chat = $3)`,
+			store.Args{from.Platform, from.Chat}, &former, &current)
+		if err != nil && !errors.Is(err, store.ErrNoRows) {
+			return nil, err
+		}
 	}
-	var former string
-	err := c.options.DB.Read(ctx).Get(`SELECT former FROM former_chats WHERE profile_id = $1 AND platform = $2 AND chat = $3`, store.Args{from.Platform, from.Chat}, &former)
-	if errors.Is(err, store.ErrNoRows) {
-		return route, nil
-	}
+	route := audience.RouteOf(from.Guild, current, from.Thread, from.User)
 	if before := audience.RouteOf(from.Guild, former, from.Thread, from.User); before != nil && (route == nil || before.Outweighs(route)) {
-		route = before
+		return before, nil
 	}
-	return route, err
+	return route, nil
 }
 
-// moveRoutedChats goes in the commit, in the bot's profile, that gives a chat a new id.
-func (c *chatChannel) moveRoutedChats(tx *store.Tx, from, to string) error {
-	_, err := tx.Exec(`INSERT INTO former_chats (profile_id, platform, chat, former) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, c.platform.Name(), to, from)
-	return err
+// composeNotice is compose for a chat that may have moved since it was named.
+func (c *chatChannel) composeNotice(to origin, text string) (out *outgoing, err error) {
+	to.Chat, err = c.currentChat(c.ctx, to.Chat)
+	return c.compose(to, text), err
 }
 
 var errBotSetAside error = fault.New(fault.Conflict, "profile_broken", "the profile whose bot serves this chat is set aside until its settings are fixed")

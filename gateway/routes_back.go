@@ -13,11 +13,15 @@ import (
 )
 
 // noteRoutedChat lets later work find its way back, since a route by guild or user does not name its chats.
-func (b *batch) noteRoutedChat(tx *store.Tx, from origin) error {
-	_, err := tx.Exec(`INSERT INTO routed_chats (profile_id, via_id, via_name, platform, guild, chat, thread, user_id, home)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, FALSE) ON CONFLICT DO NOTHING`,
-		b.channel.scope.ID(), b.channel.scope.Name(), from.Platform, from.Guild, from.Chat, from.Thread, from.User)
-	return err
+func (b *batch) noteRoutedChat(tx *store.Tx, a arrival) error {
+	for _, chat := range slices.Compact([]string{a.From.Chat, a.named.Chat}) {
+		if _, err := tx.Exec(`INSERT INTO routed_chats (profile_id, via_id, via_name, platform, guild, chat, thread, user_id, home)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, FALSE) ON CONFLICT DO NOTHING`,
+			b.channel.scope.ID(), b.channel.scope.Name(), a.origin.Platform, a.Guild, chat, a.From.Thread, a.User); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // routedPerson is someone in a chat whose messages a route leads to this profile.

@@ -14,15 +14,6 @@ CREATE TABLE routed_chats (
 CREATE INDEX routed_chats_by_user ON routed_chats (profile_id, platform, user_id);
 CREATE INDEX routed_chats_by_bot ON routed_chats (via_id);
 
--- The ids that chats had before, which routes may still name.
-CREATE TABLE former_chats (
-    profile_id TEXT NOT NULL REFERENCES profiles (id) ON DELETE CASCADE,
-    platform   TEXT NOT NULL,
-    chat       TEXT NOT NULL,
-    former     TEXT NOT NULL,
-    PRIMARY KEY (profile_id, platform, chat)
-);
-
 ALTER TABLE outbox ADD COLUMN routed_for TEXT NOT NULL DEFAULT ''; -- the profile whose notice it is, if not the bot's
 CREATE INDEX outbox_routed ON outbox (routed_for) WHERE state = 'pending' AND routed_for <> '';
 
