@@ -1,0 +1,46 @@
+package telegram
+
+import (
+	"net/http"
+	"testing"
+
+	"bulkhead/internal/fake/model"
+	fake "bulkhead/internal/fake/telegram"
+)
+
+func anEditReplacesOnlyAWaitingMessage(t *testing.T, w *world) func() {
+	p := w.add(t, "edits", "", "")
+	command := p.Queue(fake.Private(owner, "/help"))
+	p.AwaitSent(1)
+	running := p.Queue(fake.Private(owner, "slowly"))
+	p.model.Await(t, func(model.Request) bool { return true })
+	waiting, unchanged := p.Queue(fake.Private(owner, "teh cat")), p.Queue(fake.Private(owner, "as it was"))
+	first := p.Edit(waiting, "the cta")
+	p.Edit(waiting, "the cat")
+	p.AwaitConfirmed()
+	p.OfferAgain(first)
+	p.Edit(unchanged, "as it was")
+	p.Edit(unchanged, "/new")
+	p.Edit(running, "too late")
+	p.Edit(command, "/status")
+	p.AwaitConfirmed()
+	close(p.released)
+	p.AwaitText("echo: as it was")
+	p.Edit(waiting, "the dog")
+	p.exchange(fake.Private(owner, "last"), "echo: last")
+	p.wantMessages("slowly", "the cat", "as it was", "last")
+	equal(t, "the answers", len(p.Sent()), 5)
+	return nil
+}
+
+func anEarlierBotsWebhookCallIsRefused(t *testing.T, w *world) func() {
+	p := w.add(t, "replaced", byWebhook, "")
+	earlier, hook := p.Bot, p.hook()
+	equal(t, "the registered secret", hook.Secret, hookSecret)
+	p.changeBot()
+	p.post(p.Compose(fake.Private(owner, "to the new bot")))
+	equal(t, "the answer to the earlier bot", earlier.Post(hook, earlier.Compose(fake.Private(owner, "to the old bot"))), http.StatusUnauthorized)
+	p.AwaitText("echo: to the new bot")
+	p.wantMessages("to the new bot")
+	return nil
+}
