@@ -37,7 +37,7 @@ func (b *batch) applyEdit(tx *store.Tx, edit *message) error {
 	if edit.Editable == "" {
 		return nil
 	}
-	waiting, err := findWaiting(tx, edit, func(w *message) bool { return w.Editable == edit.Editable && w.CommandFor == "" })
+	waiting, err := findWaiting(tx, edit, func(w *message) bool { return w.Editable == edit.Editable })
 	if err != nil || waiting == nil {
 		return err
 	}

@@ -183,7 +183,7 @@ func (t *tenant) announceLate(ctx context.Context, m *message, got *fetched, lim
 		case got.count < len(stored.Attachments):
 			return nil
 		default:
-			stored.Text = paragraphs(append([]string{stored.Text}, got.heard...)...)
+			stored.Text = paragraphs(slices.Concat(got.heard, []string{stored.Text})...)
 			if stored.Files, err = addFiles(tx, m, got.files, limitMB); err != nil {
 				return err
 			}

@@ -13,7 +13,8 @@ import (
 func (c chatInbox) Moved(ctx context.Context, from, to string) error {
 	return c.options.DB.Write(ctx, func(tx *store.Tx) error {
 		var begun int
-		err := tx.Get(`SELECT count(*) FROM sessions WHERE profile_id = $1 AND realm = $2 AND name LIKE $3`, store.Args{c.platform.Name(), to + ":%"}, &begun)
+		err := tx.Get(`SELECT (SELECT count(*) FROM sessions WHERE profile_id = $1 AND realm = $2 AND name LIKE $3)
+			+ (SELECT count(*) FROM routed_chats WHERE via_id = $1 AND platform = $2 AND chat = $4)`, store.Args{c.platform.Name(), to + ":%", to}, &begun)
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func aTranscriptIsPaidForOnce(t *testing.T, w *world) func() {
 	return func() {
 		close(p.released)
 		p.AwaitText("speak slowly")
-		p.wantMessages("listen\n\nspeak slowly")
+		p.wantMessages("speak slowly\n\nlisten")
 		equal(t, "the transcriptions", len(service.Requests()), 1)
 		equal(t, "the request", service.Requests()[0], transcription.Request{Model: "ears", Language: "de", Words: " speak slowly\n"})
 	}
