@@ -9,8 +9,8 @@ import (
 
 // collector reads the queues and channels when they are scraped, so that idle ones cost nothing.
 type collector struct {
-	gateway                              *Gateway
-	depth, age, running, state, profiles *prometheus.Desc
+	gateway                                       *Gateway
+	depth, age, running, state, contact, profiles *prometheus.Desc
 }
 
 func newCollector(g *Gateway) *collector {
@@ -20,12 +20,13 @@ func newCollector(g *Gateway) *collector {
 		age:      prometheus.NewDesc("queue_oldest_age_seconds", "Age of the oldest of them.", []string{"queue"}, nil),
 		running:  prometheus.NewDesc("turns_running", "Turns that hold a slot.", nil, nil),
 		state:    prometheus.NewDesc("channel_state", "1 for the state that a bot is in.", []string{"profile", "platform", "state"}, nil),
+		contact:  prometheus.NewDesc("channel_last_contact_timestamp_seconds", "When a bot last had good contact with its platform.", []string{"profile", "platform"}, nil),
 		profiles: prometheus.NewDesc("profiles", "Profiles by state. One that waits for its model key counts as ready.", []string{"state"}, nil),
 	}
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{c.depth, c.age, c.running, c.state, c.profiles} {
+	for _, desc := range []*prometheus.Desc{c.depth, c.age, c.running, c.state, c.contact, c.profiles} {
 		out <- desc
 	}
 }
@@ -59,8 +60,12 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		_, running := g.scheduler.load(t.queue)
 		total += running
 		for _, ch := range t.channels {
-			if state := ch.currentStatus().State; state != "" {
-				gauge(c.state, 1, t.scope.Name(), ch.platform.Name(), state)
+			status := ch.currentStatus()
+			if status.State != "" {
+				gauge(c.state, 1, t.scope.Name(), ch.platform.Name(), status.State)
+			}
+			if !status.LastContact.IsZero() {
+				gauge(c.contact, float64(status.LastContact.Unix()), t.scope.Name(), ch.platform.Name())
 			}
 		}
 	}

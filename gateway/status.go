@@ -40,7 +40,7 @@ type ChannelStatus struct {
 	State       string    `json:"state" enum:"waiting,connecting,connected,degraded,failed,stopped"`
 	Reason      string    `json:"reason,omitempty"`
 	Missing     []string  `json:"missing,omitempty"`
-	LastContact time.Time `json:"last_contact,omitzero" doc:"When the platform last answered a poll or called the webhook"`
+	LastContact time.Time `json:"last_contact,omitzero" doc:"When the platform last answered a poll or a heartbeat, or called the webhook"`
 	LastRefused string    `json:"last_refused_user,omitempty" doc:"The last sender who was not on the allow-list"`
 	Undelivered int       `json:"undelivered"`
 }
@@ -80,6 +80,9 @@ func (g *Gateway) Status(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 		status.Warnings = append(status.Warnings, scannerWarnings(info.Settings)...)
+		if err := t.reportWebhooks(ctx, &status); err != nil {
+			return Status{}, err
+		}
 		if status.MCPServers, err = g.options.MCP.Status(ctx); err != nil {
 			return Status{}, err
 		}
@@ -99,6 +102,7 @@ func (g *Gateway) Status(ctx context.Context) (Status, error) {
 		status.Channels[c.platform.Name()] = current
 		status.Missing = append(status.Missing, current.Missing...)
 		status.Warnings = append(status.Warnings, audienceWarnings("channels."+c.platform.Name(), config.Audience, info.Settings)...)
+		status.Warnings = append(status.Warnings, t.routeWarnings("channels."+c.platform.Name(), config.Audience)...)
 	}
 	return status, nil
 }

@@ -52,6 +52,7 @@ func (v *invocation) status(ctx context.Context, _ []string) error {
 		v.line("Bulkhead %s is running at %s (%s).\n", info.Version, v.api.url, info.Database)
 	}
 	v.printProfiles(found.Items)
+	v.printBots(found.Items)
 	v.result(map[string]any{"server": server, "profiles": found.Items})
 	return nil
 }
@@ -70,6 +71,27 @@ func (v *invocation) printProfiles(views []profileView) {
 			p.Status.Sandbox.Kind, brief(strings.Join(servers, ","), 40), fullestCap(p.Status.Budget), brief(chiefConcern(p.Status), 80),
 		}
 	})
+}
+
+func (v *invocation) printBots(views []profileView) {
+	var rows [][]string
+	for _, p := range views {
+		for _, platform := range slices.Sorted(maps.Keys(p.Status.Channels)) {
+			bot := p.Status.Channels[platform]
+			rows = append(rows, []string{p.Name + "/" + platform, bot.State, lastContact(bot), number(bot.Undelivered), bot.Reason})
+		}
+	}
+	if len(rows) > 0 {
+		v.line("")
+		printTable(v.printer, rows, "", "BOT\tSTATE\tLAST CONTACT\tUNDELIVERED\tCAUSE", func(row []string) []string { return row })
+	}
+}
+
+func lastContact(bot gateway.ChannelStatus) string {
+	if bot.LastContact.IsZero() {
+		return "none since it started"
+	}
+	return timestamp(bot.LastContact)
 }
 
 func fullestCap(spends []usage.Spend) string {
