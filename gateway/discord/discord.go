@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"bulkhead/internal/channel"
 	"bulkhead/internal/markup"
@@ -47,7 +48,7 @@ func (platform) Open(ctx context.Context, link channel.Link) (channel.Bot, error
 	if s == nil {
 		return nil, errors.New("the profile has no channels.discord")
 	}
-	b := &bot{link: link, settings: s, limits: limits{spaced: s.Pace}}
+	b := &bot{link: link, settings: s, limits: limits{spaced: s.Pace}, helloWithin: helloTimeout}
 	token, err := b.readToken(ctx)
 	if err != nil {
 		return nil, err
@@ -62,6 +63,8 @@ type bot struct {
 	settings *profiles.Discord
 	id       string
 	rejected atomic.Pointer[string] // digest of a token that got a 401
+
+	helloWithin time.Duration
 
 	limits    limits
 	places    cache[place]

@@ -114,7 +114,7 @@ func (s *socket) write(op int, data any) {
 }
 
 func (s *socket) awaitHello(ctx context.Context) (time.Duration, error) {
-	_ = s.conn.SetReadDeadline(time.Now().Add(helloTimeout))
+	_ = s.conn.SetReadDeadline(time.Now().Add(s.helloWithin))
 	f, err := s.read(ctx)
 	if err != nil {
 		return 0, fmt.Errorf("no hello from Discord's gateway: %w", err)
