@@ -195,7 +195,7 @@ func (s *Server) listSessions(ctx context.Context, in *profileList) (*answer[pag
 
 type transcriptItem struct {
 	Seq  int64     `json:"seq"`
-	Role string    `json:"role" enum:"user,assistant,tool,error,reset,notice,summary,approval,decision"`
+	Role string    `json:"role" enum:"user,assistant,tool,error,reset,notice,summary,approval,decision,skill,undo,model,remark"`
 	Text string    `json:"text"`
 	At   time.Time `json:"at"`
 	eventDetail
@@ -216,12 +216,15 @@ type eventDetail struct {
 	Decision  string    `json:"decision,omitempty"`
 	Reasons   []string  `json:"reasons,omitempty"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+
+	Undone     bool  `json:"undone,omitempty" doc:"A later undo took it back, so the model no longer sees it"`
+	UndoesFrom int64 `json:"undoes_from,omitempty" doc:"Of an undo: the seq of the message whose turn it takes back"`
 }
 
 func detailOf(e sessions.Event) eventDetail {
 	return eventDetail{
 		ID: e.MessageID, Calls: e.Calls, CallID: e.CallID, Tool: e.Tool, Failed: e.Failed, Code: e.Code, Usage: e.Usage, Files: linksTo(e.Files),
-		Approval: e.Approval, Decision: e.Decision, Reasons: e.Reasons, ExpiresAt: e.ExpiresAt,
+		Approval: e.Approval, Decision: e.Decision, Reasons: e.Reasons, ExpiresAt: e.ExpiresAt, Undone: e.Undone, UndoesFrom: e.From,
 	}
 }
 
@@ -235,7 +238,7 @@ func (s *Server) transcript(ctx context.Context, session, at string, query param
 	for i, event := range events {
 		role := string(event.Kind)
 		switch event.Kind {
-		case sessions.Message:
+		case sessions.Message, sessions.Steer:
 			role = "user"
 		case sessions.Step, sessions.Reply:
 			role = "assistant"

@@ -112,11 +112,3 @@ func messagesAfter(tx *store.Tx, first *message) (waiting []*message, err error)
 		})
 	return waiting, err
 }
-
-func replaceMessage(tx *store.Tx, m *message) error {
-	data, err := json.Marshal(m.body)
-	if err == nil {
-		_, err = tx.Exec(`UPDATE inbox SET person = $3, body = $4 WHERE profile_id = $1 AND id = $2`, m.id, m.person, string(data))
-	}
-	return err
-}

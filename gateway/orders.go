@@ -17,6 +17,7 @@ import (
 type orders struct {
 	// Order names the command that waits its turn. Like /new it has Reset set, so that it is no message of the conversation.
 	Order     string `json:"order,omitempty"`
+	Commanded bool   `json:"commanded,omitempty"` // it came as a command, for which a platform may show that it is waiting
 	Steerable bool   `json:"steerable,omitempty"` // its bot has busy: steer
 	Steers    int64  `json:"steers,omitempty"`    // the message whose turn it may join
 }
@@ -107,7 +108,10 @@ func (o order) retry(ctx context.Context) (sessions.Event, error) {
 		if err := sessions.Append(tx, o.session, &undo); err != nil {
 			return err
 		}
-		if err := replaceMessage(tx, again); err != nil || warning == nil {
+		if _, err := tx.Exec(`UPDATE inbox SET person = $3 WHERE profile_id = $1 AND id = $2`, again.id, again.person); err != nil {
+			return err
+		}
+		if err := rewrite(tx, again); err != nil || warning == nil {
 			return err
 		}
 		return warning.enqueue(tx)

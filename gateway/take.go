@@ -26,7 +26,7 @@ func (b *batch) take(tx *store.Tx, a arrival) error {
 	if a.shared {
 		m.Speaker = cmp.Or(b.speakerName(a.UserName), a.User)
 	}
-	m.Steerable = b.busy() == busySteer
+	m.Commanded, m.Steerable = a.Command != "", b.busy() == busySteer
 	command, arguments := findCommand(a.Command), argumentsOf(a.Text)
 	if command == nil || a.Command == "skill" {
 		if err := b.addQuote(tx, a, m); err != nil {

@@ -111,7 +111,7 @@ func (v *invocation) printTranscript(ctx context.Context, path string) error {
 type transcriptItem struct {
 	Role, Text, Tool, Approval string
 	At                         time.Time
-	Failed                     bool
+	Failed, Undone             bool
 	Calls                      []llm.Call
 	Files                      []attachment
 	Reasons                    []string
@@ -121,6 +121,9 @@ func (v *invocation) printItem(item transcriptItem) {
 	heading := item.Role + " " + item.Tool + " " + item.Approval
 	if item.Failed {
 		heading += " (failed)"
+	}
+	if item.Undone {
+		heading += " (undone)"
 	}
 	v.line("%s  %s", timestamp(item.At), oneLine(heading))
 	if item.Role == string(sessions.Asked) {

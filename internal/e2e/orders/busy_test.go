@@ -31,10 +31,10 @@ func (w *world) steer(t *testing.T) {
 	steer := c.bot.Queue(private(member, "in French"))
 	c.queue(private(member, "briefly"))
 	c.release()
-	c.wantSent("echo: briefly")
+	c.wantSent("briefly")
 	c.bot.OfferAgain(steer)
-	c.wantSent("echo: briefly")
-	c.wantHistory(c.ask(private(member, "next")), slowCall(), "", "no skills.", "in French", "briefly", "echo: briefly", "next")
+	c.wantSent("briefly")
+	c.wantHistory(c.ask(private(member, "next")), slowCall(), "", "no skills.", "in French\n\nbriefly", "echo: in French\n\nbriefly", "next")
 }
 
 func (w *world) steerLate(t *testing.T) {
@@ -82,7 +82,10 @@ func TestCommandsAndSteeringOutlastACrash(t *testing.T) {
 		waiting.queue(private(owner, "/undo"), private(owner, "next"))
 
 		steered.hold(private(owner, slowCall()))
-		steered.queue(private(owner, "in French"))
+		steered.queue(private(owner, "slow, in French"))
+		steered.released <- struct{}{}
+		steered.model.Await(t, func(r model.Request) bool { return mentions(r, "in French") })
+		steered.queue(private(owner, "briefly"))
 
 		retried.ask(private(owner, "one"))
 		retried.hold(private(owner, "slow"))
@@ -106,7 +109,8 @@ func TestCommandsAndSteeringOutlastACrash(t *testing.T) {
 		}
 		waiting.wantHistory(waiting.lastRequest(), "one", "echo: one", "next")
 		waiting.wantModel(private(owner, "last"), "large")
-		steered.wantHistory(steered.lastRequest(), slowCall(), "", "no skills.", "in French")
+		steered.wantHistory(steered.lastRequest(), slowCall(), "", "no skills.", "slow, in French\n\nbriefly")
+		steered.wantSent("echo: slow, in French\n\nbriefly")
 		retried.wantHistory(retried.lastRequest(), "one", "echo: one", "slow")
 	})
 }

@@ -58,7 +58,7 @@ func (w *world) skills(t *testing.T) {
 	c.Do(http.MethodPut, path, e2e.Args{"files": e2e.Args{"SKILL.md": "---\nname: green-tea\ndescription: Brews tea\n---\nBoil water."}}).Want(http.StatusOK)
 	forms := []string{"/green-tea for two", "/green_tea for two", "/skill Green-Tea\nfor two"}
 	for _, text := range forms {
-		c.wantHistory(c.ask(private(member, text)), text, "Boil water.")
+		c.wantHistory(c.ask(private(member, text)), "Boil water.")
 		c.say(private(member, "/undo"), "took back")
 	}
 	c.wantHistory(c.ask(private(member, "/black-tea please")), "/black-tea please")

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"bulkhead/internal/e2e"
+	"bulkhead/internal/fake/telegram"
 )
 
 func (w *world) undo(t *testing.T) {
@@ -12,14 +13,23 @@ func (w *world) undo(t *testing.T) {
 	c.say(private(owner, "/undo"), "no message to undo")
 	c.ask(private(owner, "one"))
 	c.ask(private(owner, "two"))
+	search := func(query string) telegram.Message {
+		return private(owner, e2e.Order(e2e.Call("session_search", e2e.Args{"query": query})))
+	}
+	c.say(search("two"), "echo: two")
+	c.say(private(owner, "/undo"), "took back")
 	c.say(private(owner, e2e.Order(e2e.Call("skills_list", nil))), "no skills")
 	c.say(private(owner, "/undo"), "What its tools did is not undone")
 	c.say(private(owner, "/undo"), "took back")
 	c.wantHistory(c.ask(private(owner, "three")), "one", "echo: one", "three")
+	c.say(search("two"), "Nothing was found")
+	c.say(search("one"), "echo: one")
 	c.say(private(owner, "/new"), "new conversation")
 	c.say(private(owner, "/undo"), "no message to undo")
-	if !slices.ContainsFunc(c.transcript(), func(i item) bool { return i.Text == "echo: two" }) {
-		t.Error("the transcript has lost an undone turn")
+	for _, want := range []item{{"assistant", "echo: one", false}, {"user", "two", true}, {"assistant", "echo: two", true}, {"user", "three", false}} {
+		if got := c.transcript(); !slices.Contains(got, want) {
+			t.Errorf("the transcript lacks %+v: %+v", want, got)
+		}
 	}
 }
 
@@ -29,10 +39,9 @@ func (w *world) undoAfterSummary(t *testing.T) {
 	c.ask(private(owner, long("one")))
 	c.say(private(owner, "/compress"), "which saves")
 	c.say(private(owner, "/compress"), "nothing to compress")
-	c.wantHistory(c.ask(private(owner, long("two"))), summary, "two")
+	c.wantHistory(c.ask(private(owner, long("two"))), summary+"\n\n"+long("two"))
 	c.say(private(owner, "/compress"), "which saves")
-	c.say(private(owner, "/retry"), "echo: two")
-	c.wantHistory(c.lastRequest(), summary, "two")
+	c.wantHistory(c.ask(private(owner, "/retry")), summary+"\n\n"+long("two"))
 	c.say(private(owner, "/undo"), "took back")
 	c.say(private(owner, "/undo"), "took back")
 	c.wantHistory(c.ask(private(owner, long("three"))), "three")

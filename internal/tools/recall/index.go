@@ -105,7 +105,7 @@ func (s *Search) indexPage(ctx context.Context, tag string, b *backlog) (more bo
 
 // partsOf gives each message and reply at least one part, since entries also say who may read it.
 func partsOf(event sessions.Event) [][]string {
-	if event.Kind != sessions.Message && event.Kind != sessions.Reply {
+	if event.Kind != sessions.Message && event.Kind != sessions.Steer && event.Kind != sessions.Reply {
 		return nil
 	}
 	var distinct []string

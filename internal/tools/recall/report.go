@@ -54,7 +54,7 @@ func (r *report) heading(chat sessions.Ref) {
 func (r *report) lines(all []said, centre int64, centreSize, otherSize int) {
 	for _, s := range all {
 		who, size := "assistant", otherSize
-		if s.Kind == sessions.Message {
+		if s.Kind != sessions.Reply {
 			who = cmp.Or(s.Person, "user")
 		}
 		if s.Speaker != "" {

@@ -27,7 +27,8 @@ type view struct {
 }
 
 const visible = `e.profile_id = $1 AND ($2 OR e.person = $3 AND $3 <> '' OR e.session_id = $4)
-	AND (e.session_id <> $4 OR e.seq < $5) AND ($6 = '' OR e.session_id = $6)`
+	AND (e.session_id <> $4 OR e.seq < $5) AND ($6 = '' OR e.session_id = $6)
+	AND NOT EXISTS (SELECT 1 FROM undone_turns u WHERE u.profile_id = $1 AND u.session_id = e.session_id AND u.undo_seq > e.seq AND u.first_seq <= e.seq)`
 
 func (v *view) args(more ...any) store.Args {
 	return append(store.Args{v.everyone, v.person, v.current, v.question, v.only}, more...)
