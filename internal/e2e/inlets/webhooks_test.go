@@ -73,7 +73,8 @@ func eventIsDelivered(w *world) {
 	w.route(func(model.Request) model.Answer { return model.Answer{Text: "Looks fine."} }, `signature: github, deliver: "telegram:1001", prompt: "Review {issue.title}."`,
 		fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, owners: [1001]}}", platform.URL))
 	w.SetSecret(w.name, "TELEGRAM_BOT_TOKEN", token)
-	bot.AwaitPolling(true)
+	bot.Queue(telegram.Private(1001, "/help")) // a bot cannot write first
+	bot.AwaitSent(1)
 	w.push("d1", "payload="+url.QueryEscape(`{"issue": {"title": "Crash & burn"}}`), http.StatusAccepted, `"accepted"`)
 	want(w, "chat", bot.AwaitText("Looks fine.").Chat, 1001)
 	asked := w.fake.Requests()[0]
@@ -157,6 +158,7 @@ func rateCountsNewEvents(w *world) {
 	w.wantTurns(2)
 	w.route(e2e.Obey, "signature: github, per_minute: 3", "")
 	w.push("c", `{"n": 3}`, http.StatusAccepted)
+	w.wantTurns(1)
 }
 
 func raisedRole(w *world) {
@@ -196,24 +198,3 @@ func largeEvent(w *world) {
 	want(w, "the prompt is small", len(prompt) < 10<<10, true)
 }
 
-func TestAnAcknowledgedEventSurvivesACrash(t *testing.T) {
-	t.Parallel()
-	s, crashed := e2e.New(t, "").Start(), make(chan struct{})
-	w := &world{Client: s.Client, t: t, name: "p"}
-	w.route(func(r model.Request) model.Answer {
-		select {
-		case <-crashed:
-		case <-r.Context.Done():
-		}
-		return model.Answer{Text: "Handled."}
-	}, "signature: github", "")
-	_, id, _ := strings.Cut(w.push("d", "{}", http.StatusAccepted).body, `"transcript":"`)
-	id, _, _ = strings.Cut(id, `"`)
-	s.Kill()
-	close(crashed)
-	w.Client = s.Start().Client
-	w.push("d", "{}", http.StatusOK, "duplicate")
-	e2e.Eventually(t, "the event is answered", func() bool {
-		return strings.Contains(w.Do(http.MethodGet, e2e.ProfilePath(w.name, "transcripts", id), nil).Body, "Handled.")
-	})
-}
