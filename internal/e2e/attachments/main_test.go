@@ -58,7 +58,7 @@ func (w *world) addBot(profile, settings string) *telegram.Bot {
 	w.bots++
 	token := fmt.Sprintf("%d:%s", 100+w.bots, botKey)
 	bot := w.telegram.AddBot(token)
-	w.PutProfile(profile, e2e.ModelAt(w.model)+fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, owners: [1], members: [2]}}\n%s", w.telegram.URL, settings))
+	w.PutProfile(profile, e2e.ModelAt(w.model)+fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, strangers: ignore, owners: [1], members: [2]}}\n%s", w.telegram.URL, settings))
 	w.SetSecret(profile, "TELEGRAM_BOT_TOKEN", token)
 	return bot
 }
