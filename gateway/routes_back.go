@@ -115,10 +115,8 @@ func (c *chatChannel) routedChat(ctx context.Context, to channel.Address, via st
 	}
 	if via == "" { // a route can name a chat in which nobody has written yet
 		for _, bot := range c.routers() {
-			if config, configured := configOf(bot.platform, bot.scope.Info().Settings); configured {
-				if route := config.Audience.RouteOf("", to.Chat, to.Thread, ""); route != nil && route.Chat != "" && route.Profile == c.scope.Name() {
-					ways[bot.ref()] = origin{Platform: c.platform.Name(), Address: to, Via: bot.ref(), For: c.ref()}
-				}
+			if bot.namesChatFor(to, c.scope.Name()) {
+				ways[bot.ref()] = origin{Platform: c.platform.Name(), Address: to, Via: bot.ref(), For: c.ref()}
 			}
 		}
 	}
@@ -129,6 +127,24 @@ func (c *chatChannel) routedChat(ctx context.Context, to channel.Address, via st
 		return way, nil
 	}
 	return origin{}, nil
+}
+
+// namesChatFor reports whether a route gives exactly that place to the profile. A thread that no route names does not count,
+// since on Discord its id could be any channel's.
+func (c *chatChannel) namesChatFor(at channel.Address, profile string) (named bool) {
+	config, configured := configOf(c.platform, c.scope.Info().Settings)
+	if !configured {
+		return false
+	}
+	for _, route := range config.Audience.Routes {
+		if route.Chat == at.Chat && route.Thread == at.Thread && route.User == "" {
+			// On Telegram a direct chat has its user's id.
+			if named = config.Audience.RouteOf(route.Guild, at.Chat, at.Thread, at.Chat).Profile == profile; !named {
+				return false
+			}
+		}
+	}
+	return named
 }
 
 // stopTurns ends the running and waiting turns of this bot's messages that match, in every profile that it serves.
@@ -154,7 +170,7 @@ func (t *tenant) stopMatching(tx *store.Tx, matches func(*origin) bool) error {
 		session string
 		data    []byte
 	}
-	open, err := store.Collect(tx, `SELECT id, session_id, body FROM inbox WHERE profile_id = $1 AND state = 'open' ORDER BY id`, nil,
+	open, err := store.Collect(tx, tx.Locking(`SELECT id, session_id, body FROM inbox WHERE profile_id = $1 AND state = 'open' ORDER BY id`), nil,
 		func(r *row) []any { return []any{&r.id, &r.session, &r.data} })
 	seen := map[string]bool{}
 	for _, r := range open {

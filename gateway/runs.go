@@ -52,6 +52,9 @@ func (h host) Current(ctx context.Context, person profiles.Person) (profiles.Per
 			return person, err
 		}
 		allowed = person.Role != ""
+	} else if settings := t.scope.Info().Settings; platform == "webhook" && settings != nil {
+		hook, found := settings.Webhooks[user]
+		person.Role, allowed = profiles.Role(hook.Role), found
 	} else if platform == "token" && person.Role != profiles.Owner { // what an owner set up outlasts a change of token
 		err = h.options.DB.Read(ctx).Get(`SELECT id FROM tokens WHERE profile_id = $1 AND id = $2`, store.Args{user}, &user)
 		if errors.Is(err, store.ErrNoRows) {

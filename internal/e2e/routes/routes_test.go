@@ -104,6 +104,7 @@ func laterWorkGoesBack(w *world) {
 		return w.Do(http.MethodPost, w.path("kid", "jobs"), map[string]string{"name": to, "schedule": "every 24h", "prompt": "news", "deliver": to})
 	}
 	deliver("telegram:1").WantProblem(http.StatusUnprocessableEntity, "no_such_channel")
+	deliver("telegram:-100:77").WantProblem(http.StatusUnprocessableEntity, "no_such_channel")
 	deliver("telegram:1:via:"+via).WantProblem(http.StatusUnprocessableEntity, "chat_not_routed")
 	deliver("telegram:3:via:" + via).Want(http.StatusCreated)
 	bot.AddChat(group)
@@ -164,5 +165,16 @@ func movedGroupKeepsItsRoute(w *world) {
 	bot.QueueUpdates(bot.ComposeMigration(group, supergroup, owner)...)
 	w.expect(bot, telegram.Group(supergroup, member, "hello"), "kid echo")
 	w.next(bot, supergroup, "water the plants", func() { w.Do(http.MethodPost, job+"/run", nil) })
+	w.wantCalls("front", 0)
+}
+
+func boardsAskInTheRoutedChat(w *world) {
+	w.profile("lead", "other")
+	bot := w.bot("front", open+", routes: [{chat: -100, profile: ~lead}, {user: 2, profile: ~other}]")
+	w.Do(http.MethodPut, "/api/v1/boards/"+w.name("board"), map[string]any{"members": []string{w.name("lead")}})
+	task := e2e.Call("kanban_create", e2e.Args{"title": "Report", "assignee": w.name("lead"), "body": "ask which year"})
+	question := w.expect(bot, telegram.Group(group, owner, e2e.Order(task)), "Which year?")
+	w.expect(bot, telegram.Reply(question, member, "not mine"), "other echo")
+	w.expect(bot, telegram.Reply(question, owner, "the year is 2025"), "Counted 2025")
 	w.wantCalls("front", 0)
 }

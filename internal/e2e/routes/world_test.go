@@ -14,6 +14,7 @@ import (
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 	"bulkhead/internal/fake/telegram"
+	"bulkhead/internal/llm"
 )
 
 func TestMain(m *testing.M) { os.Exit(e2e.Run(m)) }
@@ -51,6 +52,7 @@ func TestChats(t *testing.T) {
 		{"a redelivery runs once though the routes have changed", redeliveryAcrossRoutes},
 		{"files and jobs go back only to chats that are still routed", laterWorkGoesBack},
 		{"approvals and notices find a routed home chat", approvalsFindTheirWay},
+		{"a board asks in the routed chat, and takes the reply", boardsAskInTheRoutedChat},
 		{"a waiting message follows the bot's settings", waitingMessages},
 		{"a group that moves keeps its route", movedGroupKeepsItsRoute},
 		{"a stranger pairs, and is revoked at once", pairingFromAPhone},
@@ -60,21 +62,27 @@ func TestChats(t *testing.T) {
 		{"hops, pairings and routed turns outlast a crash", acrossARestart},
 	}
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
-		fake, llm, bots := telegram.Start(t), model.Start(t, respond), new(atomic.Int64)
+		fake, answers, bots := telegram.Start(t), model.Start(t, respond), new(atomic.Int64)
 		t.Cleanup(s.Kill)
 		s.Start()
 		for i, c := range cases {
 			t.Run(c.name, func(t *testing.T) {
-				c.run(&world{Client: e2e.NewClient(t, s.URL, s.Token), t: t, server: s, telegram: fake, model: llm, prefix: fmt.Sprintf("c%d-", i), bots: bots})
+				c.run(&world{Client: e2e.NewClient(t, s.URL, s.Token), t: t, server: s, telegram: fake, model: answers, prefix: fmt.Sprintf("c%d-", i), bots: bots})
 			})
 		}
 	})
 }
 
-// respond signs each answer with the key that paid for it. It never answers "hang".
+// respond signs each answer with the key that paid for it. It never answers "hang", and as a worker it asks one question.
 func respond(r model.Request) model.Answer {
 	if strings.HasSuffix(r.LastUser(), "hang") {
 		<-r.Context.Done()
+	}
+	if slices.Contains(r.Tools, "kanban_block") && strings.Contains(r.LastUser(), "ask which year") && !strings.HasPrefix(r.LastUser(), "call ") && r.LastMessage().Role == llm.User {
+		if strings.Contains(string(r.Body), "the year is 2025") {
+			return model.Answer{Calls: []llm.Call{e2e.Call("kanban_complete", e2e.Args{"summary": "Counted 2025"})}}
+		}
+		return model.Answer{Calls: []llm.Call{e2e.Call("kanban_block", e2e.Args{"reason": "Which year?"})}}
 	}
 	answer := e2e.Obey(r)
 	if answer.Text != "" {
@@ -158,7 +166,7 @@ func (w *world) settle(bot *telegram.Bot, profiles ...string) {
 	}
 }
 
-// silence checks that what act does leads to no message. The bot's own profile is named last.
+// silence checks that what act does leads to no message. Name the bot's own profile last.
 func (w *world) silence(bot *telegram.Bot, act func(), profiles ...string) {
 	w.t.Helper()
 	w.settle(bot, profiles...)
