@@ -24,7 +24,7 @@ var lastBot atomic.Int64
 // addWithBot makes a profile whose people have all written to its bot, so that it may write to them.
 func (w *world) addWithBot(t *testing.T, name string) (*profile, *telegram.Bot) {
 	t.Helper()
-	p := w.add(t, name, membersRuns, fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, owners: [1], members: [2, 3]}}", w.telegram.URL))
+	p := w.add(t, name, membersRuns, fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, strangers: ignore, owners: [1], members: [2, 3]}}", w.telegram.URL))
 	token := fmt.Sprint(100+lastBot.Add(1), ":token-of-the-bot")
 	bot := w.telegram.AddBot(token)
 	p.SetSecret(name, "TELEGRAM_BOT_TOKEN", token)

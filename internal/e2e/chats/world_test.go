@@ -87,7 +87,7 @@ func (w *world) document(settings string, more ...string) string {
 	if !strings.Contains(settings, "pace:") {
 		settings = "pace: false, " + settings
 	}
-	return fmt.Sprintf("%s\nchannels: {telegram: {api_url: %q, %s}}\n%s", w.documentWithoutBot(), w.telegram.URL, settings, strings.Join(more, "\n"))
+	return fmt.Sprintf("%s\nchannels: {telegram: {api_url: %q, strangers: ignore, %s}}\n%s", w.documentWithoutBot(), w.telegram.URL, settings, strings.Join(more, "\n"))
 }
 
 func (w *world) documentWithoutBot() string {

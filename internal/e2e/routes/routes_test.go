@@ -81,6 +81,7 @@ func laterWorkGoesBack(w *world) {
 	w.profile("kid")
 	bot := w.bot("front", people+", routes: [{user: 3, profile: ~kid}, {chat: -100, profile: ~kid}]")
 	w.expect(bot, telegram.Private(owner, "hello"), "front echo")
+	w.expect(bot, telegram.Private(child, "read this").With(telegram.File{Kind: "document", Name: "task.txt", Type: "text/plain", Data: []byte("add")}), "kid echo")
 	w.expect(bot, telegram.Private(child, e2e.Order(e2e.Call("write_file", e2e.Args{"path": "sums.txt", "content": "2+2"}))), "kid ")
 	w.expect(bot, telegram.Private(child, e2e.Order(e2e.Call("send_file", e2e.Args{"path": "sums.txt"}))), "kid ")
 	w.settle(bot, "kid", "front")
@@ -89,8 +90,11 @@ func laterWorkGoesBack(w *world) {
 	}
 	job := w.remind(bot, "kid", telegram.Private(child, ""))
 	w.next(bot, child, "water the plants", func() { w.Do(http.MethodPost, job+"/run", nil) })
-	e2e.Eventually(w.t, "the run's record shows the delivery", func() bool {
-		return strings.Contains(w.Do(http.MethodGet, job+"/runs", nil).Body, `"delivery":"sent"`)
+	w.settle(bot, "kid", "front")
+	bot.FailNext("sendMessage", telegram.Refusal(http.StatusForbidden, "Forbidden: bot was blocked by the user"))
+	e2e.Eventually(w.t, "the job runs again", func() bool { return w.Do(http.MethodPost, job+"/run", nil).Status < http.StatusBadRequest })
+	e2e.Eventually(w.t, "the run's record shows the failed delivery", func() bool {
+		return strings.Contains(w.Do(http.MethodGet, job+"/runs", nil).Body, `"delivery":"failed"`)
 	})
 
 	// A session's name shows the id of the bot's profile, so the target can know it.
@@ -136,6 +140,13 @@ func approvalsFindTheirWay(w *world) {
 
 	w.configure("front", open+", routes: [{chat: -100, profile: ~client, role: member}]")
 	w.Do(http.MethodPost, w.path("client", "notices"), notice).WantProblem(http.StatusConflict, "no_home_chat")
+
+	// With no home chat, only an owner whose direct chat is routed to the profile can be asked.
+	w.expect(bot, risky, "no chat in which to reach an owner")
+	w.configure("front", open+", routes: [{profile: ~client, chat: -100, role: member}, {user: 1, chat: 1, profile: ~client}]")
+	bot.AddChat(owner)
+	request = w.next(bot, owner, "May I run", func() { bot.Queue(risky) })
+	w.next(bot, group, "ran42", func() { bot.Queue(telegram.Reply(request, owner, "/approve")) })
 }
 
 func waitingMessages(w *world) {
