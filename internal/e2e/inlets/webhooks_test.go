@@ -197,4 +197,3 @@ func largeEvent(w *world) {
 	w.wantIn(prompt, "bytes are left out", "the end")
 	want(w, "the prompt is small", len(prompt) < 10<<10, true)
 }
-
