@@ -31,7 +31,7 @@ func (platform) Config(settings *profiles.Settings) (channel.Config, bool) {
 		TokenSecret: s.TokenSecret,
 		Audience:    &s.Audience,
 		DirectChat:  func(user string) string { return user }, // chat.postMessage takes a member id
-		Connection:  fmt.Sprintf("%q %q %q %q %t", s.TokenSecret, s.SigningSecret, s.AppTokenSecret, s.APIURL, s.Pace),
+		Connection:  fmt.Sprintf("%q %q %q %q %t %t", s.TokenSecret, s.SigningSecret, s.AppTokenSecret, s.APIURL, s.Pace, s.RequireMention),
 	}
 	for _, name := range []string{s.SigningSecret, s.AppTokenSecret} {
 		if name != "" {

@@ -89,12 +89,6 @@ func (d delivery) complete(ctx context.Context, in *channel.Inbound, m message, 
 	needsFiles := len(m.Files) == 0 && (m.Type == "app_mention" || m.Subtype == "file_share")
 	needsParent := m.isReply() && in.Command == "" && in.Quote.Text == "" && !d.joined.has(messageKey(m.Channel, m.Thread))
 	needsName := in.InGroup && in.UserName == in.User && isUser(in.User)
-	if !needsFiles && !needsParent && !needsName {
-		return
-	}
-	if admitted, err := d.inbox.Admits(ctx, in.User); err != nil || !admitted {
-		return // strangers do not get to spend the app's rate limits
-	}
 	ctx, cancel := d.briefly(ctx)
 	defer cancel()
 	if needsFiles || needsParent {

@@ -4,6 +4,7 @@ package slack
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -90,7 +91,7 @@ func (s *Server) AddApp() *App {
 		s.apps = append(s.apps, a)
 		n := len(s.apps)
 		a.ID, a.User, a.Bot = fmt.Sprintf("A%04d", n), fmt.Sprintf("UBOT%d", n), fmt.Sprintf("B%04d", n)
-		a.Token, a.AppToken, a.SigningSecret = "xoxb-test-bot-of-"+a.ID, "xapp-test-app-of-"+a.ID, "signing-secret-of-"+a.ID
+		a.Token, a.AppToken, a.SigningSecret = "xoxb-test-"+rand.Text(), "xapp-test-"+rand.Text(), rand.Text()
 		a.tokens = map[string]bool{a.Token: true, a.AppToken: true}
 	})
 	s.work.Go(a.deliverAll)
@@ -103,7 +104,7 @@ func (a *App) Revoke(token string) { a.s.change(func() { a.tokens[token] = false
 // NewToken returns another good bot token.
 func (a *App) NewToken() (token string) {
 	a.s.change(func() {
-		token = a.s.newID("xoxb-test-later-token-")
+		token = "xoxb-test-" + rand.Text()
 		a.tokens[token] = true
 	})
 	return token
