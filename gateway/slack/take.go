@@ -3,13 +3,13 @@ package slack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/fault"
 )
 
 const (
@@ -73,7 +73,7 @@ func (d delivery) identityFor(ctx context.Context, c callback) (identity, error)
 		ctx, cancel := d.briefly(ctx)
 		defer cancel()
 		if _, err := d.Identify(ctx); err != nil && m.Type != "app_mention" && (m.inGroup() || m.fromBot()) {
-			return me, fmt.Errorf("the bot does not know its own id yet: %w", err)
+			return me, fault.New(fault.Unavailable, "channel_unavailable", "the bot does not know its own id yet: %v", err)
 		}
 	}
 	if known := d.me.Load(); known != nil {

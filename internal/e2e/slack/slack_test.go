@@ -83,7 +83,7 @@ func (b *bot) settled(modelCalls int) []slack.Sent {
 }
 
 func (b *bot) sawBefore(text, earlier string) bool {
-	return strings.Contains(string(b.model.Await(b.t, func(r model.Request) bool { return strings.HasSuffix(r.LastUser(), text) }).Body), earlier)
+	return strings.Contains(string(b.model.Await(b.t, func(r model.Request) bool { return strings.Contains(r.LastUser(), text) }).Body), earlier)
 }
 
 func TestADoubledAndRetriedMentionGetsOneReplyInItsThread(t *testing.T) {
@@ -167,6 +167,7 @@ func TestSlack(t *testing.T) {
 
 func sessions(t *testing.T, b *bot) {
 	first := b.Write(slack.Message{User: owner, Channel: room, Mention: true, Text: "apples"})
+	b.settled(1)
 	for _, m := range []slack.Message{
 		{User: member, Channel: room, Thread: first.TS, Mention: true, Text: "pears"},
 		{User: member, Channel: room, Thread: first.TS, Text: "chatter"},
@@ -178,6 +179,7 @@ func sessions(t *testing.T, b *bot) {
 		b.Write(m)
 	}
 	dates := b.Write(slack.Message{User: owner, Text: "dates"})
+	b.settled(5)
 	b.Write(slack.Message{User: owner, Thread: dates.TS, Text: "limes"})
 	b.settled(6)
 	if !b.sawBefore("pears", "apples") || b.sawBefore("plums", "apples") || !b.sawBefore("dates", "figs") || b.sawBefore("limes", "figs") {
