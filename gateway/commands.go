@@ -43,7 +43,6 @@ func commands() []command {
 		{name: "status", help: "show what I am doing", ownersOnly: never, run: (*batch).statusCommand},
 		{name: "usage", help: "show the tokens used today and this month", ownersOnly: never, inTurn: order.usage, aside: true},
 		{name: "whoami", help: "show your id, role and tools", ownersOnly: never, run: (*batch).whoamiCommand},
-		{name: "pair", help: "let a stranger in: /pair CODE [guest|member|owner], /pair deny CODE, /pair revoke ID", arguments: "a code and a role, deny CODE, or revoke ID", ownersOnly: always, run: (*batch).pairCommand},
 		{name: "sethome", help: "send my notices to this chat", ownersOnly: always, run: (*batch).setHomeCommand},
 		{name: "pair", help: "let a stranger in by their code, or list who is paired", arguments: "CODE [guest|member|owner], deny CODE, or revoke ID", ownersOnly: always, run: (*batch).pairCommand},
 		{name: "help", help: "show this list", ownersOnly: never, run: (*batch).helpCommand},
