@@ -34,7 +34,7 @@ func (p platform) render(t failer, markdown string) (r rendered) {
 	for _, part := range parts {
 		formatted, err := p.read(part.Formatted)
 		if err != nil || strings.Contains(formatted, "⟦unmeant:") {
-			t.Fatalf("%s: %v: %.300q shows as %.300q", p.name, err, part.Formatted, formatted)
+			t.Fatalf("%s: %v: %q shows as %q", p.name, err, part.Formatted, formatted)
 		}
 		plain, err := p.readPlain(part.Plain)
 		if err != nil {
@@ -140,6 +140,19 @@ func TestHalfWrittenMarkdownKeepsWhatIsFinished(t *testing.T) {
 				strings.Contains(got[0], `{"a"`) && !strings.Contains(got[0], `⟦pre:{"a"`) {
 				t.Fatalf("%s: %q shows as %q", p.name, answer[:size], got)
 			}
+		}
+	}
+}
+
+func TestAnyMixOfMarksIsAccepted(t *testing.T) {
+	pieces := []string{
+		"*", "**", "_", "~~", "`", "``", "\n```\n", "\n", "\n\n", "\n> ", "\n- ", "\n1. ", "\n# ", " ", "a", "😀", "\\", "|", "<", ">", "&", "[", "]",
+		"](https://x.example/a_b)", "https://x.example/", "@", "everyone", "here", "<@", "&1>", "<!", "&#64;", strings.Repeat("word ", 300),
+	}
+	texts := rapid.SliceOfN(rapid.SampledFrom(pieces), 5, 40)
+	for seed := range 300 {
+		for _, p := range markedPlatforms() {
+			p.render(t, strings.Join(texts.Example(seed), ""))
 		}
 	}
 }

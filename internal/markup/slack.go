@@ -35,7 +35,7 @@ func writeSlack(stretches []stretch) (channel.Part, bool) {
 }
 
 // handle matches the @ of a name, which Slack may look up among its user groups.
-var handle = regexp.MustCompile(`(^|[^\pL\pN/])@\b`)
+var handle = regexp.MustCompile(`(^|[^\pL\pN/])@(?:\b|$)`)
 
 func slackPlain(text string) string {
 	if strings.Contains(text, "@") {

@@ -86,3 +86,13 @@ func TestABotShowsItsStateCauseAndLastContact(t *testing.T) {
 		t.Errorf("the failed state is %v", got)
 	}
 }
+
+func TestOfARoutedMessageOnlyTheProfileIsNamed(t *testing.T) {
+	w := start(t, e2e.New(t, ""))
+	w.PutProfile("shop", e2e.ModelAt(w.model))
+	w.add("front", `routes: [{chat: "2", profile: shop}]`).Queue(telegram.Private(member, "fail "+private))
+	w.why("shop", "telegram:2", "failed", "model_rejected")
+	if got := w.why("front", member, "routed", "shop"); got.LastTaken.State != "" {
+		t.Errorf("the bot's profile sees the other's turn: %+v", got)
+	}
+}
