@@ -28,6 +28,23 @@ var toolName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 // streams are a channel's answers in the making.
 type streams struct {
 	posted sync.Map // the inbox ids of the messages whose turns may have posted a frame
+
+	mu     sync.Mutex
+	inChat map[string]int // how many share each chat's rate of frames
+}
+
+// count changes the number of a chat's streams, and returns it.
+func (s *streams) count(chat string, delta int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.inChat == nil {
+		s.inChat = map[string]int{}
+	}
+	n := s.inChat[chat] + delta
+	if s.inChat[chat] = n; n == 0 {
+		delete(s.inChat, chat)
+	}
+	return n
 }
 
 // stream is the agent.Listener that collects a turn's text for its chat. The turn only ever adds to it;

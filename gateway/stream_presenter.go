@@ -45,6 +45,8 @@ func (p *presenter) run(ctx context.Context, frameAt time.Time) {
 		return
 	}
 	defer p.clearIfAbandoned(ctx)
+	p.streams.count(p.to.Chat, 1)
+	defer p.streams.count(p.to.Chat, -1)
 	for behind := false; running.Err() == nil; {
 		behind = behind || !p.draftedAt.IsZero() && time.Since(p.draftedAt) >= draftRenewal
 		if behind && !time.Now().Before(frameAt) {
@@ -91,7 +93,8 @@ func (p *presenter) catchUp(ctx, running context.Context) (rest time.Duration, b
 	if call != nil {
 		err = p.present(ctx, running, bot, config.Audience)
 	}
-	rest = editor.FrameInterval(p.to.Chat)
+	// Frames that used up the chat's rate would hold up its answers.
+	rest = editor.FrameInterval(p.to.Chat) * time.Duration(p.streams.count(p.to.Chat, 0))
 	if err == nil {
 		p.failures = 0
 		return rest, call != nil

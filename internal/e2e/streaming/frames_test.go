@@ -31,6 +31,9 @@ func TestAStreamEndsAsOneCompleteAnswer(t *testing.T) {
 			"a limit on the last edit is waited out":    limitedLastEdit,
 			"a limit on a frame holds the whole chat":   limitedFrame,
 			"a routed answer streams through its bot":   routed,
+			"two topics stream side by side":            twoTopics,
+			"a job's long result arrives whole":         longJobResult,
+			"a board's long notice fits its topic":      longBoardNotice,
 			"no frame holds a secret":                   noSecret,
 			"tool progress shows only where it is on":   progressOff,
 			"tool progress gives way to the answer":     progressOn,
@@ -59,6 +62,21 @@ func growsInPlace(c *scene) {
 	if got := c.deliveries(); !slices.Equal(got, []delivery{{State: "sent"}}) {
 		c.t.Errorf("the deliveries are %+v, want one plain sent", got)
 	}
+}
+
+func twoTopics(c *scene) {
+	const otherTopic = 854
+	_, _, finish := c.begin()
+	_, finishOther := c.slowly(chunks("Uno", " dos."))
+	c.bot.Queue(telegram.Topic(forum, otherTopic, owner, "cuenta"))
+	c.shows("One …", "Uno …")
+	finishOther()
+	c.shows("One …", "Uno dos.")
+	finish()
+	if got := c.endsWith(forum, "One two.", "Uno dos."); got[0].Thread != topic || got[1].Thread != otherTopic {
+		c.t.Errorf("the answers are in topics %d and %d", got[0].Thread, got[1].Thread)
+	}
+	c.wantPosted(2)
 }
 
 func getsDrafts(c *scene) {
