@@ -75,7 +75,8 @@ func (p *presenter) run(ctx context.Context, frameAt time.Time) {
 // catchUp makes at most one call. It returns how long to rest, and whether the chat may still be behind.
 func (p *presenter) catchUp(ctx, running context.Context) (rest time.Duration, behind bool) {
 	config, configured := configOf(p.platform, p.scope.Info().Settings)
-	if !configured || p.gaveUp || !config.Audience.Streaming && !config.Audience.ToolProgress {
+	// Another bot would act on a first frame.
+	if !configured || p.gaveUp || p.to.FromBot || !config.Audience.Streaming && !config.Audience.ToolProgress {
 		return time.Second, false
 	}
 	bot := p.liveBot(p.to)

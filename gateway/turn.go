@@ -137,6 +137,9 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 	if failure != nil {
 		outcome = errorEvent(failure.Code, failure.Message)
 		label, toChat = failure.Code, ""
+		if failure.Code == codeStopped && m.Commanded { // a platform may be waiting for the command's answer
+			toChat = "That was stopped."
+		}
 		if failure.Code != codeStopped && failure.Code != codeNotAllowed {
 			if !ownersEars && !isForAnyone(failure) {
 				outcome.Text = "something went wrong on our side (" + failure.Code + "); please try again later"
