@@ -33,9 +33,6 @@ func checkTranscription(s *Settings, report func(path, message string)) {
 	if strings.HasSuffix(t.BaseURL, "/audio/transcriptions") {
 		report("transcription.base_url", "must end before /audio/transcriptions, which is added to it")
 	}
-	if strings.TrimSpace(t.Model) == "" {
-		report("transcription.model", "is empty; name one, such as whisper-1")
-	}
 	if t.Language != "" && !languageCode.MatchString(t.Language) {
 		report("transcription.language", "want a language's code in lower case, such as en or de, or leave it out")
 	}
