@@ -189,3 +189,11 @@ func boardsAskInTheRoutedChat(w *world) {
 	w.expect(bot, telegram.Reply(question, owner, "the year is 2025"), "Counted 2025")
 	w.wantCalls("front", 0)
 }
+
+func routedAnswerStreams(w *world) {
+	w.profile("kid")
+	bot := w.botWithoutKey("front", open+", streaming: true, routes: [{chat: -100, profile: ~kid}]")
+	w.expect(bot, telegram.Group(group, member, "stream"), "So far")
+	w.expect(bot, telegram.Group(group, member, "/stop"), "Stopped.")
+	w.settle(bot, "kid", "front")
+}

@@ -53,6 +53,7 @@ func TestChats(t *testing.T) {
 		{"files and jobs go back only to chats that are still routed", laterWorkGoesBack},
 		{"approvals and notices find a routed home chat", approvalsFindTheirWay},
 		{"a board asks in the routed chat, and takes the reply", boardsAskInTheRoutedChat},
+		{"a routed answer streams through the bot, and stops", routedAnswerStreams},
 		{"a waiting message follows the bot's settings", waitingMessages},
 		{"a group that moves keeps its route", movedGroupKeepsItsRoute},
 		{"a stranger pairs, and is revoked at once", pairingFromAPhone},
@@ -73,10 +74,13 @@ func TestChats(t *testing.T) {
 	})
 }
 
-// respond signs each answer with the key that paid for it. It never answers "hang", and as a worker it asks one question.
+// respond signs each answer with the key that paid for it. It never answers "hang", never finishes "stream", and as a worker it asks one question.
 func respond(r model.Request) model.Answer {
 	if strings.HasSuffix(r.LastUser(), "hang") {
 		<-r.Context.Done()
+	}
+	if r.LastUser() == "stream" {
+		return model.Answer{Text: "So far, ", Chunks: []string{"never"}, Pause: r.Context.Done()}
 	}
 	if slices.Contains(r.Tools, "kanban_block") && strings.Contains(r.LastUser(), "ask which year") && !strings.HasPrefix(r.LastUser(), "call ") && r.LastMessage().Role == llm.User {
 		if strings.Contains(string(r.Body), "the year is 2025") {
@@ -112,7 +116,10 @@ func (w *world) profile(names ...string) {
 
 // configure sets a profile's channel. In the settings, ~ stands for the case's prefix.
 func (w *world) configure(name, settings string) {
-	w.PutProfile(w.name(name), w.document(fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, streaming: false, %s}}", w.telegram.URL, strings.ReplaceAll(settings, "~", w.prefix))))
+	if !strings.Contains(settings, "streaming:") {
+		settings += ", streaming: false"
+	}
+	w.PutProfile(w.name(name), w.document(fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, %s}}", w.telegram.URL, strings.ReplaceAll(settings, "~", w.prefix))))
 }
 
 func (w *world) botWithoutKey(name, settings string) *telegram.Bot {
