@@ -45,6 +45,7 @@ func TestPlainText(t *testing.T) {
 
 func TestEveryWayToACommand(t *testing.T) {
 	r := newRig(t)
+	r.hook(r.app.Compose(fake.Message{User: "U1", Text: "hi"}).Events...) // shows the user's direct chat
 	write := func(text string, mention bool) fake.Posted {
 		return r.app.Compose(fake.Message{User: "U1", Channel: "C1", Text: text, Mention: mention})
 	}
