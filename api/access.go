@@ -27,12 +27,15 @@ type rule struct {
 	roles   []tokens.Role // besides admin
 	scoped  bool          // the handler runs in the scope of the profile {p}
 	changes bool          // it is audited even when it succeeds
+	maxBody int64
+	held    bool // it needs what only the node that holds {p} has in memory
 }
 
 func allow(action string, roles ...tokens.Role) rule { return rule{action: action, roles: roles} }
 func open(action string) rule                        { return rule{action: action, public: true} }
 
 func (r rule) inProfile() rule { r.scoped = true; return r }
+func (r rule) atHolder() rule  { r.held = true; return r }
 func (r rule) audited() rule   { r.changes = true; return r }
 
 func (r rule) admits(role tokens.Role) bool {
@@ -89,6 +92,9 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		// Every body is read as what its route takes, so `curl -d` needs no header.
 		r.Header.Set("Content-Type", "application/json")
 		err := spawn.Try(func() error {
+			if relayed, err := s.relay(ctx, w, r, rule); relayed || err != nil {
+				return err
+			}
 			admitted, err := s.admit(ctx, r, rule, c)
 			if err != nil {
 				return err
@@ -192,6 +198,10 @@ const (
 
 // authenticate trusts the token alone: behind a proxy every address looks local.
 func (s *Server) authenticate(ctx context.Context, r *http.Request, c *call) (err error) {
+	if token, relayed := ctx.Value(relayedKey{}).(tokens.Token); relayed {
+		c.token, c.entry.Actor = token, "token:"+token.ID
+		return nil
+	}
 	var value string
 	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		value = strings.TrimSpace(rest)

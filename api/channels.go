@@ -42,7 +42,7 @@ type whyQuery struct {
 
 func (s *Server) addChannels() {
 	handle(s, route{method: http.MethodGet, path: profilePath + "/why", summary: "Say what became of a chat's last message, without its text",
-		rule: allow("chat.why", tokens.Viewer, tokens.Owner).inProfile()},
+		rule: allow("chat.why", tokens.Viewer, tokens.Owner).inProfile().atHolder()},
 		func(ctx context.Context, in *whyQuery) (*answer[gateway.ChatReport], error) {
 			return reply(s.options.Gateway.Why(ctx, in.Chat, callOf(ctx).person().Role == profiles.Owner))
 		})

@@ -42,7 +42,7 @@ func (s *Server) addCurator() {
 		func(ctx context.Context, _ *param.InProfile) (*answer[curator.Overview], error) {
 			return reply(c.Overview(ctx))
 		})
-	handle(s, route{method: http.MethodPost, path: all, summary: "Start a run of the curator", status: http.StatusAccepted, rule: owners("curator.run").audited()},
+	handle(s, route{method: http.MethodPost, path: all, summary: "Start a run of the curator", status: http.StatusAccepted, rule: owners("curator.run").audited().atHolder()},
 		func(ctx context.Context, in *startCurationInput) (*answer[curator.Curation], error) {
 			run, err := c.Start(ctx, in.Body != nil && in.Body.DryRun)
 			if err == nil {
@@ -63,27 +63,27 @@ func (s *Server) addCurator() {
 		func(ctx context.Context, in *ofCuration) (*answer[curator.Curation], error) {
 			return reply(c.Get(ctx, in.ID))
 		})
-	handle(s, route{method: http.MethodPost, path: one + "/accept", summary: "Apply the changes that a run proposed", rule: owners("curator.accept").audited()},
+	handle(s, route{method: http.MethodPost, path: one + "/accept", summary: "Apply the changes that a run proposed", rule: owners("curator.accept").audited().atHolder()},
 		func(ctx context.Context, in *ofCuration) (*answer[curator.Curation], error) {
 			return reply(c.Accept(ctx, in.ID))
 		})
-	handle(s, route{method: http.MethodPost, path: one + "/reject", summary: "Turn down the changes that a run proposed", rule: owners("curator.reject").audited()},
+	handle(s, route{method: http.MethodPost, path: one + "/reject", summary: "Turn down the changes that a run proposed", rule: owners("curator.reject").audited().atHolder()},
 		func(ctx context.Context, in *ofCuration) (*answer[curator.Curation], error) {
 			return reply(c.Reject(ctx, in.ID))
 		})
-	handle(s, route{method: http.MethodPost, path: one + "/undo", summary: "Take back the changes that a run applied", rule: owners("curator.undo").audited()},
+	handle(s, route{method: http.MethodPost, path: one + "/undo", summary: "Take back the changes that a run applied", rule: owners("curator.undo").audited().atHolder()},
 		func(ctx context.Context, in *undoCurationInput) (*answer[curator.Curation], error) {
 			return reply(c.Undo(ctx, in.ID, in.Body != nil && in.Body.Force))
 		})
-	handle(s, route{method: http.MethodPost, path: skillPath + "/pin", summary: "Keep the curator off a skill", rule: owners("skill.pin").audited()},
+	handle(s, route{method: http.MethodPost, path: skillPath + "/pin", summary: "Keep the curator off a skill", rule: owners("skill.pin").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*answer[skills.Skill], error) {
 			return reply(library.Pin(ctx, in.Name, true))
 		})
-	handle(s, route{method: http.MethodPost, path: skillPath + "/unpin", summary: "Take a skill's pin off", rule: owners("skill.unpin").audited()},
+	handle(s, route{method: http.MethodPost, path: skillPath + "/unpin", summary: "Take a skill's pin off", rule: owners("skill.unpin").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*answer[skills.Skill], error) {
 			return reply(library.Pin(ctx, in.Name, false))
 		})
-	handle(s, route{method: http.MethodPost, path: skillPath + "/adopt", summary: "Hand a skill over to the curator", rule: owners("skill.adopt").audited()},
+	handle(s, route{method: http.MethodPost, path: skillPath + "/adopt", summary: "Hand a skill over to the curator", rule: owners("skill.adopt").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*answer[skills.Skill], error) {
 			return reply(library.Adopt(ctx, in.Name))
 		})

@@ -26,9 +26,9 @@ func (s *Server) addInstalls() {
 		return reply(pageOf(all, len(all), nil), err)
 	}
 	handle(s, route{method: http.MethodGet, path: path, summary: "List a profile's installs, with their progress",
-		rule: allow("install.list", tokens.Viewer, tokens.Owner).inProfile()}, list)
+		rule: allow("install.list", tokens.Viewer, tokens.Owner).inProfile().atHolder()}, list)
 	handle(s, route{method: http.MethodPost, path: path, status: http.StatusAccepted, summary: "Start installs now, whatever their back-off",
-		rule: allow("install.start", tokens.Owner).inProfile().audited()},
+		rule: allow("install.start", tokens.Owner).inProfile().audited().atHolder()},
 		func(ctx context.Context, in *installInput) (*answer[page[install.Program]], error) {
 			var order installOrder
 			if in.Body != nil {

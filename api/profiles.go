@@ -46,7 +46,7 @@ func (s *Server) addProfiles() {
 	handle(s, route{method: http.MethodPost, path: "/api/v1/apply", summary: "Apply each sound document of a file, and report on all",
 		maxBody: profiles.MaxFileBytes, rule: allow("profile.apply").audited()}, s.apply)
 	handle(s, route{method: http.MethodDelete, path: profilePath, summary: "Delete a profile with its secrets, tokens and sessions",
-		rule: allow("profile.delete").audited()}, s.deleteProfile)
+		rule: allow("profile.delete").audited().atHolder()}, s.deleteProfile)
 	for verb, summary := range map[string]string{"pause": "Stop taking messages; nothing stored is lost", "resume": "Take messages again"} {
 		handle(s, route{method: http.MethodPost, path: profilePath + "/" + verb, summary: summary, rule: allow("profile." + verb).audited()},
 			func(ctx context.Context, in *param.InProfile) (*answer[profileView], error) {
@@ -57,7 +57,7 @@ func (s *Server) addProfiles() {
 			})
 	}
 	handle(s, route{method: http.MethodPost, path: profilePath + "/check", summary: "Try a profile's models, MCP servers and bots with real calls",
-		rule: allow("profile.check", tokens.Owner).inProfile()},
+		rule: allow("profile.check", tokens.Owner).inProfile().atHolder()},
 		func(ctx context.Context, in *checkInput) (*answer[page[gateway.Finding]], error) {
 			findings, err := s.options.Gateway.Check(ctx, in.Part)
 			return reply(pageOf(findings, len(findings), nil), err)
@@ -70,6 +70,7 @@ type checkInput struct {
 }
 
 func (s *Server) viewOf(ctx context.Context, name string) (profileView, error) {
+	s.options.Node.Settle(ctx) // so that the status shows the change
 	ctx, err := s.options.Registry.Enter(ctx, name)
 	if err != nil {
 		return nil, err
@@ -78,6 +79,14 @@ func (s *Server) viewOf(ctx context.Context, name string) (profileView, error) {
 }
 
 func (s *Server) view(ctx context.Context) (profileView, error) {
+	status, err := s.options.Gateway.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return viewWith(ctx, status)
+}
+
+func viewWith(ctx context.Context, status gateway.Status) (profileView, error) {
 	scope, err := profiles.From(ctx)
 	if err != nil {
 		return nil, err
@@ -90,9 +99,8 @@ func (s *Server) view(ctx context.Context) (profileView, error) {
 			view[key] = value
 		}
 	}
-	view["name"] = scope.Name()
-	view["status"], err = s.options.Gateway.Status(ctx)
-	return view, err
+	view["name"], view["status"] = scope.Name(), status
+	return view, nil
 }
 
 func (s *Server) listProfiles(ctx context.Context, in *param.Paging) (*answer[page[profileView]], error) {
@@ -102,15 +110,23 @@ func (s *Server) listProfiles(ctx context.Context, in *param.Paging) (*answer[pa
 	})
 	listed := pageOf(infos, in.Limit, func(info *profiles.Info) string { return info.Name })
 	views := page[profileView]{Items: []profileView{}, Next: listed.Next}
+	// One that is deleted meanwhile is left out.
+	var each []context.Context
 	for _, info := range listed.Items {
-		view, err := s.viewOf(ctx, info.Name)
-		if err == nil {
-			views.Items = append(views.Items, view)
-		} else if s.problemFor(ctx, err).Status != http.StatusNotFound { // else deleted meanwhile
-			return nil, err
+		if own, err := s.options.Registry.EnterID(ctx, info.ID); err == nil {
+			each = append(each, own)
 		}
 	}
-	return reply(views, nil)
+	statuses, err := s.options.Gateway.Statuses(each)
+	for i, status := range statuses {
+		if status == nil {
+			continue
+		}
+		if view, err := viewWith(each[i], *status); err == nil {
+			views.Items = append(views.Items, view)
+		}
+	}
+	return reply(views, err)
 }
 
 type putProfileInput struct {

@@ -66,12 +66,12 @@ func (s *Server) addSecrets() {
 	handle(s, route{method: http.MethodPut, path: "/api/v1/secrets/{name}", summary: "Set or rotate a shared secret, which profiles read only by a grant",
 		rule: allow("shared_secret.set").audited()},
 		func(ctx context.Context, in *putSharedInput) (*none, error) {
-			defer s.reconcileGrantees(ctx, in.Name)
+			defer s.options.Gateway.ReconcileGrantees(ctx, in.Name)
 			return nil, vault.SetShared(ctx, in.Name, secrets.NewValue(in.Body.Value))
 		})
 	handle(s, route{method: http.MethodDelete, path: "/api/v1/secrets/{name}", summary: "Delete a shared secret", rule: allow("shared_secret.delete").audited()},
 		func(ctx context.Context, in *param.OfSecret) (*none, error) {
-			defer s.reconcileGrantees(ctx, in.Name)
+			defer s.options.Gateway.ReconcileGrantees(ctx, in.Name)
 			return nil, vault.DeleteShared(ctx, in.Name)
 		})
 }
@@ -90,22 +90,6 @@ func (s *Server) setSecrets(ctx context.Context, values map[string]secrets.Value
 	}
 	s.options.Gateway.Reconcile(ctx)
 	return nil
-}
-
-func (s *Server) reconcileGrantees(ctx context.Context, shared string) {
-	for _, info := range s.options.Registry.List() {
-		if info.Settings == nil {
-			continue
-		}
-		for _, grant := range info.Settings.SecretSources {
-			if grant.Shared != shared {
-				continue
-			}
-			if scoped, err := s.options.Registry.Enter(ctx, info.Name); err == nil { // else deleted meanwhile
-				s.options.Gateway.Reconcile(scoped)
-			}
-		}
-	}
 }
 
 type importInput struct {

@@ -20,6 +20,7 @@ import (
 	"bulkhead/gateway"
 	"bulkhead/internal/approvals"
 	"bulkhead/internal/audit"
+	"bulkhead/internal/cluster"
 	"bulkhead/internal/cron"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/install"
@@ -53,6 +54,7 @@ type Options struct {
 	Installer *install.Installer
 	Skills    *skills.Library
 	DB        *store.DB
+	Node      *cluster.Node
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 
@@ -86,7 +88,9 @@ func New(ctx context.Context, options Options) *Server {
 		OpenAPI: newDocument(options.Version), Formats: map[string]huma.Format{"application/json": format, "json": format}, DefaultFormat: "application/json",
 		Transformers: []huma.Transformer{asProblem},
 	})
+	options.Node.Answer(topicRequest, s.answerRelayed)
 	s.addOperations()
+	s.addNodes()
 	s.addProfiles()
 	s.addSecrets()
 	s.addTokens()
@@ -130,10 +134,11 @@ type route struct {
 }
 
 func (s *Server) declare(r route) huma.Operation {
+	r.rule.maxBody = cmp.Or(r.maxBody, maxBodyBytes)
 	s.rules[r.method+" "+r.path] = r.rule
 	op := huma.Operation{
 		OperationID: r.action, Method: r.method, Path: r.path, Summary: r.summary, Description: r.describe(),
-		DefaultStatus: r.status, MaxBodyBytes: cmp.Or(r.maxBody, maxBodyBytes), BodyReadTimeout: bodyReadTimeout,
+		DefaultStatus: r.status, MaxBodyBytes: r.rule.maxBody, BodyReadTimeout: bodyReadTimeout,
 		RejectUnknownQueryParameters: r.method != http.MethodGet, // a mistyped dry_run must not apply
 	}
 	if !r.public {
@@ -146,6 +151,9 @@ func (s *Server) declare(r route) huma.Operation {
 func handle[In, Out any](s *Server, r route, handler func(ctx context.Context, in *In) (*Out, error)) {
 	huma.Register(s.huma, s.declare(r), func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handler(ctx, in)
+		if r.changes {
+			s.options.Node.Settle(ctx)
+		}
 		if failed, ok := errors.AsType[failedTurn](err); ok {
 			callOf(ctx).problem = failed.problem
 			return nil, failed

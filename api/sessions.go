@@ -61,7 +61,7 @@ func (s *Server) addSessions() {
 			stopped, err := s.options.Gateway.Stop(ctx, session.ID)
 			return reply(stopResult{Stopped: stopped}, err)
 		})
-	handle(s, route{method: http.MethodDelete, path: sessionPath, summary: "Delete a session", rule: talk("session.delete").audited()},
+	handle(s, route{method: http.MethodDelete, path: sessionPath, summary: "Delete a session", rule: talk("session.delete").audited().atHolder()},
 		func(ctx context.Context, in *param.InSession) (*none, error) {
 			session, err := sessionNamed(ctx, in.Session)
 			if err != nil {
@@ -81,7 +81,7 @@ func (s *Server) addSessions() {
 			return s.transcript(ctx, in.ID, transcriptURL(in.Profile, in.ID), in.Paging)
 		})
 	handle(s, route{method: http.MethodDelete, path: profilePath + "/transcripts/{id}", summary: "Delete any session of the profile",
-		rule: allow("transcript.delete", tokens.Owner).inProfile().audited()},
+		rule: allow("transcript.delete", tokens.Owner).inProfile().audited().atHolder()},
 		func(ctx context.Context, in *param.OfTranscript) (*none, error) {
 			return nil, s.options.Gateway.DeleteSession(ctx, in.ID)
 		})

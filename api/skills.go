@@ -71,7 +71,7 @@ func (s *Server) addSkills() {
 			return reply(skillView{Skill: *skill, Bundle: files.Bundle()}, nil)
 		})
 	handle(s, route{method: http.MethodPut, path: skillPath, summary: "Create or replace a skill; its earlier versions stay",
-		maxBody: maxSkillBodyBytes, rule: owners("skill.put").audited()},
+		maxBody: maxSkillBodyBytes, rule: owners("skill.put").audited().atHolder()},
 		func(ctx context.Context, in *putSkillInput) (*answer[skillView], error) {
 			files, err := in.Body.Files()
 			if err != nil {
@@ -80,7 +80,7 @@ func (s *Server) addSkills() {
 			saved, err := library.Put(ctx, in.Name, files, in.Body.Origin)
 			return reply(viewOfSaved(saved, files), err)
 		})
-	handle(s, route{method: http.MethodDelete, path: skillPath, summary: "Archive a skill", rule: owners("skill.delete").audited()},
+	handle(s, route{method: http.MethodDelete, path: skillPath, summary: "Archive a skill", rule: owners("skill.delete").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*none, error) { return nil, library.Archive(ctx, in.Name) })
 	handle(s, route{method: http.MethodGet, path: skillPath + "/versions", summary: "List a skill's versions, oldest first", rule: owners("skill.versions")},
 		func(ctx context.Context, in *listSkillVersionsInput) (*answer[page[skills.Version]], error) {
@@ -97,7 +97,7 @@ func (s *Server) addSkills() {
 			return reply(skillVersionView{version, files.Bundle()}, err)
 		})
 	handle(s, route{method: http.MethodPost, path: skillPath + "/restore", summary: "Bring back an archived skill, or an earlier version as a new one",
-		rule: owners("skill.restore").audited()}, s.restoreSkill)
+		rule: owners("skill.restore").audited().atHolder()}, s.restoreSkill)
 }
 
 func viewOfSaved(saved skills.Saved, files skills.Files) skillView {

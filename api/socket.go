@@ -58,6 +58,10 @@ func (s *Server) openSocket(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	scope, err := profiles.From(ctx)
+	if err != nil {
+		return err
+	}
 	var refusal error
 	upgrader := websocket.Upgrader{
 		ReadBufferSize: 1 << 10, WriteBufferSize: 4 << 10, WriteBufferPool: &s.socketBuffers,
@@ -71,7 +75,7 @@ func (s *Server) openSocket(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return refusal
 	}
-	err = spawn.Go(ctx, "api.socket", func(ctx context.Context) {
+	err = spawn.Go(scope.Lasting(ctx), "api.socket", func(ctx context.Context) {
 		c := &socket{server: s, out: newOutQueue(ctx, conn, caller.entry.Profile, s.options.Metrics.SlowSockets.Inc), subscriptions: map[string]*subscription{}}
 		c.serve(ctx, &caller)
 	})
@@ -192,7 +196,11 @@ func (c *socket) send(ctx context.Context, cmd command) error {
 	session := submission.Session
 	subscribed := c.subscriptions[session.Name] != nil
 	if !subscribed {
-		if _, err := c.subscribe(ctx, session, live, anySeq); err != nil {
+		last, err := sessions.LastSeq(c.server.options.DB.Read(ctx), session.ID)
+		if err != nil {
+			return err
+		}
+		if _, err := c.subscribe(ctx, session, live, last); err != nil {
 			return err
 		}
 	}

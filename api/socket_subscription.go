@@ -10,10 +10,7 @@ import (
 	"bulkhead/internal/spawn"
 )
 
-const (
-	replayPage = 200
-	anySeq     = -1 // the client asked only for what happens from now on
-)
+const replayPage = 200
 
 type mode int
 
@@ -79,12 +76,32 @@ func (s *subscription) Event(event sessions.Event) {
 	case s.mode == replaying:
 		s.mode = behind
 	case s.mode != live:
-	case s.last == anySeq || event.Seq <= s.last+1:
+	case event.Seq <= s.last+1:
 		s.pass(event)
 	default: // a commit whose outcome was in doubt was never announced
-		s.mode = replaying
-		_ = spawn.Go(s.socket.out.ctx, "api.replay", s.catchUp) // fails only if the socket is closing
+		s.replay()
 	}
+}
+
+// Missed stays live unless the database has more, so that no delta is dropped for a look that finds nothing.
+func (s *subscription) Missed() {
+	_ = spawn.Go(s.socket.out.ctx, "api.replay", func(ctx context.Context) { // fails only if the socket is closing
+		last, err := sessions.LastSeq(s.socket.server.options.DB.Read(ctx), s.session.ID)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		switch {
+		case s.mode == replaying:
+			s.mode = behind
+		case s.mode == live && err == nil && last > s.last:
+			s.replay()
+		}
+	})
+}
+
+// replay needs s.mu.
+func (s *subscription) replay() {
+	s.mode = replaying
+	_ = spawn.Go(s.socket.out.ctx, "api.replay", s.catchUp) // fails only if the socket is closing
 }
 
 // pass needs s.mu.

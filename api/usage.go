@@ -20,7 +20,7 @@ func (s *Server) addUsage() {
 			return reply(listUsage(ctx, *in, s.options.Usage.ReportAll))
 		})
 	handle(s, route{method: http.MethodGet, path: profilePath + "/usage", summary: "Report a profile's tokens and cost",
-		rule: allow("profile.usage", tokens.Viewer, tokens.Owner).inProfile()},
+		rule: allow("profile.usage", tokens.Viewer, tokens.Owner).inProfile().atHolder()},
 		func(ctx context.Context, in *profileUsageQuery) (*answer[page[usage.Row]], error) {
 			return reply(listUsage(ctx, in.Usage, s.options.Usage.Report))
 		})

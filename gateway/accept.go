@@ -29,7 +29,7 @@ type reservation struct {
 }
 
 func (t *tenant) newIntake(ctx context.Context) (*intake, error) {
-	if t.isDraining() {
+	if t.stopping.Load() {
 		return nil, shuttingDown()
 	}
 	info := t.scope.Info()
@@ -44,7 +44,10 @@ func (in *intake) commit(ctx context.Context, fn func(tx *store.Tx) error) error
 	err := in.options.DB.Write(ctx, fn)
 	for _, r := range in.reserved {
 		// A commit that failed may have happened, and a step too many is harmless.
-		in.scheduler.settle(in.queue, r.session, r.needsStep && (err == nil || store.Failed(err)))
+		stored, held := r.needsStep && (err == nil || store.Failed(err)), in.held()
+		if in.scheduler.settle(in.queue, r.session, stored && held); stored && !held {
+			in.signal(topicMessage, r.session)
+		}
 	}
 	return err
 }
@@ -53,6 +56,9 @@ func (in *intake) commit(ctx context.Context, fn func(tx *store.Tx) error) error
 func (in *intake) enqueue(tx *store.Tx, session sessions.Ref, m *message) (bool, error) {
 	m.session, m.Text = session.ID, in.scrubber.Scrub(store.CleanText(m.Text))
 	full := in.withinRate(tx, m)
+	if full == nil && !in.held() {
+		full = in.roomElsewhere(tx, session.ID, in.limits)
+	}
 	if full == nil {
 		full = in.scheduler.reserve(in.queue, session.ID, in.limits)
 	}
@@ -192,7 +198,7 @@ func (t *tenant) stop(tx *store.Tx, session string, by profiles.Person) (bool, e
 	if err != nil || m == nil {
 		return false, err
 	}
-	tx.OnCommit(func() { t.scheduler.stop(t.queue, session, m.id) })
+	tx.OnCommit(func() { t.stopTurn(session, m.id) })
 	return true, nil
 }
 

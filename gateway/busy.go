@@ -54,7 +54,7 @@ func (b *batch) interrupt(tx *store.Tx, running, by *message) error {
 			}
 		}
 	}
-	tx.OnCommit(func() { b.scheduler.stop(b.queue, running.session, running.id) })
+	tx.OnCommit(func() { b.stopTurn(running.session, running.id) })
 	return nil
 }
 

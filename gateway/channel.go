@@ -168,7 +168,7 @@ func (c *chatChannel) syncReceiver(ctx context.Context, info *profiles.Info, sec
 		for _, name := range secretNames {
 			c.awaitSecret(name)
 		}
-	case info.Paused || c.options.Offline || c.isDraining():
+	case info.Paused || c.options.Offline || c.isDraining() || !c.held():
 		c.stopReceiving()
 		c.setState(stateStopped)
 	case c.receiver == nil:

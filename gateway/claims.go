@@ -37,12 +37,14 @@ func (c *chatChannel) claim(ctx context.Context, token string) error {
 		return nil
 	}
 	err := c.options.DB.Write(ctx, func(tx *store.Tx) error {
-		if _, err := tx.Exec(`DELETE FROM bot_claims WHERE profile_id = $1 AND platform = $2`, c.platform.Name()); err != nil || digest == "" {
+		if _, err := tx.Exec(`DELETE FROM bot_claims WHERE profile_id = $1 AND platform = $2 AND token_digest <> $3`, c.platform.Name(), digest); err != nil || digest == "" {
 			return err
 		}
-		added, err := tx.Exec(`INSERT INTO bot_claims (profile_id, platform, token_digest) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, c.platform.Name(), digest)
-		taken = added == 0
-		return err
+		if _, err := tx.Exec(`INSERT INTO bot_claims (profile_id, platform, token_digest) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, c.platform.Name(), digest); err != nil {
+			return err
+		}
+		// Another node may have just claimed it for this same profile.
+		return tx.Get(`SELECT count(*) = 0 FROM bot_claims WHERE profile_id = $1 AND token_digest = $2`, store.Args{digest}, &taken)
 	})
 	if err != nil {
 		return err
@@ -50,6 +52,7 @@ func (c *chatChannel) claim(ctx context.Context, token string) error {
 	c.setTaken(taken)
 	if c.claimed != "" {
 		c.retryRefusedClaims()
+		c.options.Node.Send(topicClaims, "", nil)
 	}
 	if taken {
 		c.claimed = ""
@@ -67,7 +70,7 @@ func (c *chatChannel) setTaken(taken bool) {
 
 // retryRefusedClaims lets the profiles that were refused a token try again, after one was given up.
 func (g *Gateway) retryRefusedClaims() {
-	if g.isDraining() {
+	if g.stopping.Load() {
 		return
 	}
 	for _, t := range g.allTenants() {

@@ -57,6 +57,9 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 
 	total := 0
 	for _, t := range g.allTenants() {
+		if !t.held() {
+			continue
+		}
 		_, running := g.scheduler.load(t.queue)
 		total += running
 		for _, ch := range t.channels {

@@ -118,7 +118,11 @@ func (b *batch) stopCommand(tx *store.Tx, a arrival) (string, error) {
 
 func (b *batch) statusCommand(tx *store.Tx, a arrival) (string, error) {
 	state := "idle"
-	switch depth := b.scheduler.sessionDepth(b.queue, a.session.ID); {
+	depth, unanswered, err := b.queueDepths(tx, a.session.ID)
+	if err != nil {
+		return "", err
+	}
+	switch {
 	case b.notReady != nil:
 		state = fmt.Sprintf("waiting for my set-up to be finished, with %d saved", depth)
 	case b.scheduler.isAside(b.queue, a.session.ID):
@@ -132,9 +136,11 @@ func (b *batch) statusCommand(tx *store.Tx, a arrival) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		depth, running := b.scheduler.load(b.queue)
-		text += fmt.Sprintf("\n- Model: `%s`\n- All conversations: %d running, %d waiting",
-			modelLabel(models[chosen]), running, max(0, depth-running))
+		load := fmt.Sprintf("%d unanswered", unanswered)
+		if _, running := b.scheduler.load(b.queue); b.held() {
+			load = fmt.Sprintf("%d running, %d waiting", running, max(0, unanswered-running))
+		}
+		text += fmt.Sprintf("\n- Model: `%s`\n- All conversations: %s", modelLabel(models[chosen]), load)
 	}
 	return text, nil
 }

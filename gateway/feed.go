@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 	"bulkhead/internal/fault"
 	"bulkhead/internal/sessions"
 	"bulkhead/internal/store"
+	"bulkhead/profiles"
 )
 
 // Watcher follows a session live. Events come in order, after their commit. No method may block.
@@ -19,46 +21,81 @@ type Watcher interface {
 	Deleted()
 }
 
-// feed has the watchers of one profile's sessions.
-type feed struct {
-	mu       sync.Mutex
-	watchers map[string][]Watcher // a list is replaced, never changed, so it is read outside the lock
-	ended    chan struct{}        // closed when no more events will come
+// Forgetful is a Watcher that can read what it has missed, which on several nodes it may have.
+type Forgetful interface{ Missed() }
+
+// feed is a tenant's way to the watchers, who outlast it.
+type feed struct{ *watchers }
+
+// watchers are those of one profile's sessions.
+type watchers struct {
+	gateway   *Gateway
+	profileID string
+	ended     chan struct{} // closed when no more events will come
+	close     func()
+
+	mu   sync.Mutex
+	here map[string][]Watcher       // a list is replaced, never changed, so it is read outside the lock
+	afar map[string]map[string]bool // the other nodes that have some
+	told map[string]bool            // the sessions that the other nodes know to be watched here
 }
 
-func (f *feed) add(session string, w Watcher) (remove func()) {
+func (g *Gateway) newWatchers(ctx context.Context) (*watchers, error) {
+	scope, err := profiles.From(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w := &watchers{gateway: g, profileID: scope.ID(), ended: make(chan struct{})}
+	w.close = sync.OnceFunc(func() { close(w.ended) })
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.watched[w] = struct{}{}
+	return w, nil
+}
+
+func (g *Gateway) dropWatchers(w *watchers) {
+	w.close()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.watched, w)
+}
+
+func (g *Gateway) allWatchers() []*watchers {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Keys(g.watched))
+}
+
+func (f *watchers) add(session string, w Watcher) (remove func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.watchers == nil {
-		f.watchers = map[string][]Watcher{}
+	if f.here == nil {
+		f.here = map[string][]Watcher{}
 	}
-	f.watchers[session] = append(slices.Clip(f.watchers[session]), w)
+	f.here[session] = append(slices.Clip(f.here[session]), w)
+	if f.isElsewhere() {
+		f.tellWatched(session)
+	}
 	return func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.watchers[session] = slices.DeleteFunc(slices.Clone(f.watchers[session]), func(other Watcher) bool { return other == w })
-		if len(f.watchers[session]) == 0 {
-			delete(f.watchers, session)
+		f.here[session] = slices.DeleteFunc(slices.Clone(f.here[session]), func(other Watcher) bool { return other == w })
+		if len(f.here[session]) == 0 {
+			delete(f.here, session)
+			f.tellUnwatched(session)
 		}
 	}
 }
 
-func (f *feed) each(session string, tell func(Watcher)) {
+func (f *watchers) each(session string, tell func(Watcher)) {
 	f.mu.Lock()
-	watchers := f.watchers[session]
+	here, afar := f.here[session], len(f.afar[session]) > 0
 	f.mu.Unlock()
-	for _, w := range watchers {
+	for _, w := range here {
 		tell(w)
 	}
-}
-
-func (f *feed) close() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	select {
-	case <-f.ended:
-	default:
-		close(f.ended)
+	if afar {
+		tell(relay{f, session})
 	}
 }
 
@@ -91,6 +128,8 @@ func (g *Gateway) Await(ctx context.Context, session, messageID string) (session
 	}
 	w := &waiter{messageID: messageID, ended: make(chan struct{}, 1)}
 	defer t.feed.add(session, w)()
+	g.awaiting.add(1)
+	defer g.awaiting.add(-1)
 	for lastLook := false; ; {
 		tx := g.options.DB.Read(ctx)
 		seq, err := outcomeOf(tx, session, messageID)
@@ -129,11 +168,13 @@ func (*waiter) Restart()     {}
 
 func (w *waiter) Event(event sessions.Event) {
 	if event.MessageID == w.messageID && event.Kind != sessions.Message {
-		w.Deleted()
+		w.Missed()
 	}
 }
 
-func (w *waiter) Deleted() {
+func (w *waiter) Deleted() { w.Missed() }
+
+func (w *waiter) Missed() {
 	select {
 	case w.ended <- struct{}{}:
 	default:

@@ -19,6 +19,7 @@ import (
 	"bulkhead/internal/approvals"
 	"bulkhead/internal/audit"
 	"bulkhead/internal/channel"
+	"bulkhead/internal/cluster"
 	"bulkhead/internal/egress"
 	"bulkhead/internal/install"
 	"bulkhead/internal/metrics"
@@ -46,6 +47,7 @@ type Options struct {
 	Installer *install.Installer
 	MCP       *mcp.Servers
 	Platforms []channel.Platform
+	Node      *cluster.Node
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 
@@ -61,21 +63,21 @@ type Options struct {
 
 // Gateway serves every profile.
 type Gateway struct {
-	options    Options
-	root       context.Context // unscoped
-	scheduler  *scheduler
-	tenants    profiles.Local[*tenant]
-	started    atomic.Bool
-	draining   chan struct{} // closed when the drain begins
-	sending    activity      // lanes
-	inFlight   activity      // calls that send
-	sendsEnded atomic.Bool
+	options   Options
+	root      context.Context // unscoped
+	scheduler *scheduler
+	tenants   profiles.Local[*tenant]
+	feeds     profiles.Local[*watchers]
+	started   atomic.Bool
+	stopping  atomic.Bool
+	awaiting  activity // clients that wait for a reply
 
-	mu   sync.Mutex
-	live map[*tenant]struct{}
+	mu      sync.Mutex
+	live    map[*tenant]struct{}
+	watched map[*watchers]struct{}
 }
 
-// tenant is what the gateway keeps for one profile.
+// tenant is what the gateway keeps for one profile, until that moves.
 type tenant struct {
 	*Gateway
 	ctx      context.Context // the profile alone
@@ -84,6 +86,12 @@ type tenant struct {
 	turns    *spawn.Group
 	feed     feed
 	channels []*chatChannel // one for each platform, configured or not
+
+	draining   chan struct{} // closed when the profile's work here begins to end
+	beginDrain func()
+	sending    activity // lanes
+	inFlight   activity // calls that send
+	sendsEnded atomic.Bool
 
 	reconciling sync.Mutex
 	rechecking  atomic.Bool
@@ -96,9 +104,12 @@ type tenant struct {
 func New(ctx context.Context, options Options) *Gateway {
 	g := &Gateway{
 		options: options, root: ctx, scheduler: newScheduler(options.MaxTurns),
-		draining: make(chan struct{}), live: map[*tenant]struct{}{},
+		live: map[*tenant]struct{}{}, watched: map[*watchers]struct{}{},
 	}
 	g.tenants.Build, g.tenants.Drop = g.newTenant, g.dropTenant
+	g.feeds = profiles.Local[*watchers]{Build: g.newWatchers, Drop: g.dropWatchers, Lasting: true}
+	g.listenToNodes()
+	g.relayFeeds()
 	options.Metrics.Register(newCollector(g))
 	options.Metrics.Register(newBudgetCollector(g))
 	options.Usage.TellThrough(g.budgetNotice)
@@ -106,18 +117,17 @@ func New(ctx context.Context, options Options) *Gateway {
 }
 
 func (g *Gateway) newTenant(ctx context.Context) (*tenant, error) {
-	// Entering afresh leaves the first caller's request behind.
-	own, err := g.options.Registry.Enter(g.root, profiles.NameIn(ctx))
-	if err != nil {
-		return nil, profiles.ErrDeleted
-	}
-	// A profile is marked deleted before its name is free, so this proves that own is not a namesake's.
 	scope, err := profiles.From(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t := &tenant{Gateway: g, ctx: own, scope: scope, turns: spawn.NewGroup(own, nil)}
-	t.feed.ended = make(chan struct{})
+	watching, err := g.feeds.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	own := g.options.Registry.Afresh(scope) // which leaves the first caller's request behind
+	t := &tenant{Gateway: g, ctx: own, scope: scope, turns: spawn.NewGroup(own, nil), feed: feed{watching}, draining: make(chan struct{})}
+	t.beginDrain = sync.OnceFunc(func() { close(t.draining) })
 	t.queue = &queue{parallel: func() int { return t.limits().ParallelTurns }, start: t.startTurn}
 	for _, platform := range g.options.Platforms {
 		t.channels = append(t.channels, &chatChannel{tenant: t, platform: platform})
@@ -125,15 +135,21 @@ func (g *Gateway) newTenant(ctx context.Context) (*tenant, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.live[t] = struct{}{}
+	if g.stopping.Load() {
+		t.beginDrain()
+		t.queue.closed = true
+	}
 	return t, nil
 }
 
 func (g *Gateway) dropTenant(t *tenant) {
-	t.feed.close()
+	g.scheduler.close(t.queue)
 	g.mu.Lock()
 	delete(g.live, t)
 	g.mu.Unlock()
-	g.retryRefusedClaims()
+	if _, err := profiles.From(t.ctx); err != nil {
+		g.retryRefusedClaims()
+	}
 }
 
 func (g *Gateway) allTenants() []*tenant {

@@ -3,73 +3,96 @@ package gateway
 import (
 	"context"
 	"fmt"
-	"sync"
+	"maps"
+	"slices"
 	"time"
 
-	"bulkhead/internal/fault"
-	"bulkhead/internal/runs"
 	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
 
-const (
-	lastSends       = time.Second     // to start deliveries after the turns have ended, and at least as long again to finish them
-	recheckInterval = 2 * time.Second // for a granted file, whose arrival sends no signal
-)
+const recheckInterval = 2 * time.Second // for a granted file, whose arrival sends no signal
 
-func shuttingDown() error {
-	return fault.New(fault.Unavailable, "shutting_down", "the server is shutting down; try again shortly, with the same message id")
-}
-
-// Start resumes the stored work and starts the bots.
-func (g *Gateway) Start(ctx context.Context) error {
-	if err := g.restore(ctx); err != nil {
-		return fmt.Errorf("find unfinished work: %w", err)
-	}
+// Moved starts the bots of the named profiles, and resumes their stored work, as far as they are held here.
+func (g *Gateway) Moved(ctx context.Context, names []string) error {
 	g.started.Store(true)
-	for _, info := range g.options.Registry.List() {
-		if info.Settings != nil && info.Settings.Channels != (profiles.Channels{}) {
-			if _, err := g.tenantNamed(info.Name); err != nil {
-				return err
-			}
+	claims := map[[2]string]string{}
+	err := g.options.DB.ReadAll(ctx).Each(`SELECT profile_id, platform, token_digest FROM bot_claims`, nil, func(row store.Row) (bool, error) {
+		var id, platform, digest string
+		err := row.Scan(&id, &platform, &digest)
+		claims[[2]string{id, platform}] = digest
+		return true, err
+	})
+	if err != nil {
+		return fmt.Errorf("find who holds which bot: %w", err)
+	}
+	moved := map[*tenant]bool{}
+	for _, name := range names {
+		own, err := g.options.Registry.Enter(g.root, name)
+		if err != nil {
+			continue // it has just been deleted
+		}
+		if watching, built := g.feeds.Built(own); built {
+			watching.moved()
+		}
+		if info, err := g.options.Registry.Get(name); err != nil || info.Settings == nil || info.Settings.Channels == (profiles.Channels{}) {
+			continue
+		}
+		if t, err := g.tenants.Get(own); err == nil {
+			moved[t] = true
+			g.scheduler.hold(t.queue) // its turns need its bots
 		}
 	}
-	for _, t := range sortedByAge(g.allTenants()) {
+	restored := g.restore(ctx)
+	for _, t := range sortedByAge(slices.Collect(maps.Keys(moved))) {
+		t.reconciling.Lock()
+		for _, c := range t.channels {
+			c.claimed = claims[[2]string{t.scope.ID(), c.platform.Name()}]
+		}
+		t.reconciling.Unlock()
 		t.reconcile(t.ctx)
 	}
-	return nil
+	return restored
 }
 
-// restore counts what waits in the inbox and the outbox, and finds who holds which bot.
+// restore counts what waits in the inbox and the outbox of the profiles that are held here.
 func (g *Gateway) restore(ctx context.Context) error {
 	type row struct {
 		profile, platform, key string
 		count                  int
+		stopped                int64
 	}
 	for _, step := range []struct {
 		query   string
 		restore func(*tenant, row)
 	}{
-		{`SELECT p.name, '', i.session_id, count(*) FROM inbox i JOIN profiles p ON p.id = i.profile_id
-			WHERE i.state = 'open' AND p.name IS NOT NULL GROUP BY p.name, i.session_id ORDER BY min(i.id)`,
-			func(t *tenant, r row) { g.scheduler.restore(t.queue, r.key, r.count, !g.options.Offline) }},
-		{`SELECT p.name, o.platform, o.chat, count(*) FROM outbox o JOIN profiles p ON p.id = o.profile_id
-			WHERE o.state = 'pending' AND p.name IS NOT NULL GROUP BY p.name, o.platform, o.chat`,
-			func(t *tenant, r row) { t.channel(r.platform).wakeLane(r.key, r.count) }},
-		{`SELECT p.name, c.platform, c.token_digest, 0 FROM bot_claims c JOIN profiles p ON p.id = c.profile_id WHERE p.name IS NOT NULL`,
-			func(t *tenant, r row) { t.channel(r.platform).claimed = r.key }},
+		{`SELECT profile_id, '', session_id, count(*), max(CASE WHEN stopped THEN id ELSE 0 END) FROM inbox WHERE state = 'open'
+			GROUP BY profile_id, session_id ORDER BY min(id)`,
+			func(t *tenant, r row) {
+				if g.scheduler.restore(t.queue, r.key, r.count, !g.options.Offline); r.stopped > 0 {
+					g.scheduler.stop(t.queue, r.key, r.stopped)
+				}
+			}},
+		{`SELECT profile_id, platform, chat, count(*), 0 FROM outbox WHERE state = 'pending' GROUP BY profile_id, platform, chat`,
+			func(t *tenant, r row) {
+				if c := t.channel(r.platform); c != nil {
+					c.wakeLane(r.key, max(0, r.count-c.backlog(r.key)))
+				}
+			}},
 	} {
-		rows, err := store.Collect(g.options.DB.ReadAll(ctx), step.query, nil, func(r *row) []any { return []any{&r.profile, &r.platform, &r.key, &r.count} })
+		rows, err := store.Collect(g.options.DB.ReadAll(ctx), step.query, nil, func(r *row) []any {
+			return []any{&r.profile, &r.platform, &r.key, &r.count, &r.stopped}
+		})
 		if err != nil {
-			return err
+			return fmt.Errorf("find unfinished work: %w", err)
 		}
 		for _, r := range rows {
-			t, err := g.tenantNamed(r.profile)
-			if err != nil {
-				return err
+			if own, err := g.options.Registry.EnterID(g.root, r.profile); err == nil {
+				if t := g.holder(own); t != nil {
+					step.restore(t, r)
+				}
 			}
-			step.restore(t, r)
 		}
 	}
 	return nil
@@ -96,10 +119,22 @@ func (g *Gateway) Reconcile(ctx context.Context) {
 	t.reconcile(t.ctx)
 }
 
+// ReconcileGrantees is Reconcile for every profile that is granted a shared secret. The context must have no scope.
+func (g *Gateway) ReconcileGrantees(ctx context.Context, shared string) {
+	for _, info := range g.options.Registry.List() {
+		if info.Settings == nil || !slices.ContainsFunc(slices.Collect(maps.Values(info.Settings.SecretSources)), func(grant profiles.Grant) bool { return grant.Shared == shared }) {
+			continue
+		}
+		if own, err := g.options.Registry.EnterID(ctx, info.ID); err == nil { // else deleted meanwhile
+			g.Reconcile(own)
+		}
+	}
+}
+
 func (t *tenant) reconcile(ctx context.Context) {
 	t.reconciling.Lock()
 	defer t.reconciling.Unlock()
-	if _, err := profiles.From(ctx); err != nil {
+	if _, err := profiles.From(ctx); err != nil || t.hasMoved() {
 		return
 	}
 	for _, c := range t.channels {
@@ -109,7 +144,9 @@ func (t *tenant) reconcile(ctx context.Context) {
 		}
 	}
 	t.scheduler.release(t.queue)
-	t.options.Reconciled(ctx)
+	if t.held() {
+		t.options.Reconciled(ctx)
+	}
 }
 
 func (t *tenant) recheckSoon() {
@@ -126,86 +163,4 @@ func (t *tenant) awaitSecret(name string) {
 	if settings := t.scope.Info().Settings; settings != nil && settings.SecretSources[name].File != "" {
 		t.recheckSoon()
 	}
-}
-
-func (g *Gateway) isDraining() bool {
-	select {
-	case <-g.draining:
-		return true
-	default:
-		return false
-	}
-}
-
-// Drain stops taking messages and gives running turns until ctx ends to finish.
-// Whatever is left stays stored, and goes on after the next start. Call it once.
-func (g *Gateway) Drain(ctx context.Context) error {
-	close(g.draining)
-	g.scheduler.drain()
-	for _, t := range g.allTenants() {
-		t.reconciling.Lock()
-		for _, c := range t.channels {
-			c.stopReceiving()
-		}
-		t.reconciling.Unlock()
-	}
-	select {
-	case <-g.scheduler.running.idle():
-	case <-ctx.Done():
-	}
-	for _, t := range g.allTenants() {
-		t.turns.Stop(runs.ErrSuspended)
-	}
-	g.finishSends(ctx)
-	for _, t := range g.allTenants() {
-		t.feed.close()
-	}
-	// A turn that we interrupted did not die.
-	return g.options.DB.WriteAll(g.root, func(tx *store.Tx) error {
-		_, err := tx.Exec(`UPDATE inbox SET running_on = '' WHERE state = 'open' AND running_on = $1`, g.options.DB.Node())
-		return err
-	})
-}
-
-func (g *Gateway) finishSends(ctx context.Context) {
-	select {
-	case <-g.sending.idle():
-	case <-time.After(lastSends):
-	}
-	g.sendsEnded.Store(true)
-	patience := lastSends
-	if deadline, ok := ctx.Deadline(); ok {
-		patience = max(patience, time.Until(deadline))
-	}
-	select {
-	case <-g.inFlight.idle():
-	case <-time.After(patience):
-	}
-}
-
-// activity counts work under way. Unlike a WaitGroup's, its end can be awaited in a select.
-type activity struct {
-	mu      sync.Mutex
-	count   int
-	waiting []chan struct{}
-}
-
-func (a *activity) add(delta int) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.count += delta; a.count == 0 {
-		for _, waiter := range a.waiting {
-			close(waiter)
-		}
-		a.waiting = nil
-	}
-}
-
-func (a *activity) idle() <-chan struct{} {
-	waiter := make(chan struct{})
-	a.mu.Lock()
-	a.waiting = append(a.waiting, waiter)
-	a.mu.Unlock()
-	a.add(0)
-	return waiter
 }

@@ -64,7 +64,7 @@ func (h host) Compose(ctx context.Context, notice runs.Notice) (runs.Post, error
 			return delivery, nil
 		}
 		// Only a session's turn adds to it, so the notice takes its place in the queue.
-		tx.OnPossibleCommit(func() { t.scheduler.add(t.queue, notice.Session) })
+		tx.OnPossibleCommit(func() { t.wakeSession(notice.Session) })
 		_, err = insertMessage(tx, &message{session: notice.Session, externalID: "notice:" + ids.New(), body: body{
 			Notice: true, Text: strings.TrimSpace(notice.Text + "\n\n" + excuse), Files: files,
 		}}, true)

@@ -28,7 +28,7 @@ func (h host) Ready(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if h.isDraining() {
+	if t.isDraining() {
 		return shuttingDown()
 	}
 	_, err = t.readySettings(ctx)
@@ -72,6 +72,9 @@ func (h host) Run(ctx context.Context, run runs.Run) (outcome sessions.Event, er
 	if err != nil {
 		return outcome, err
 	}
+	if !t.held() {
+		return outcome, runs.ErrSuspended
+	}
 	// As one of the profile's turns, so that a drain waits for it and then interrupts it.
 	stopped := spawn.Each(t.turns.Attach(ctx), "gateway.run", 1, func(ctx context.Context, _ int) {
 		err = spawn.Try(func() (err error) {
@@ -79,7 +82,7 @@ func (h host) Run(ctx context.Context, run runs.Run) (outcome sessions.Event, er
 			return err
 		})
 	})
-	if stopped != nil || err != nil && h.isDraining() {
+	if stopped != nil || err != nil && t.isDraining() {
 		return outcome, runs.ErrSuspended
 	}
 	return outcome, err

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"bulkhead/internal/fault"
 	"bulkhead/profiles"
 )
 
@@ -15,15 +14,12 @@ import (
 // Background work comes after every chat, and leaves a quarter of the slots free for them.
 // Its lock guards every queue and line, and nothing blocks under it.
 type scheduler struct {
-	running activity
-
-	mu       sync.Mutex
-	free     int
-	spare    int      // the last free slots go only to profiles that hold none, since a turn can hold its slot for minutes
-	kept     int      // from background work
-	waiting  []*queue // the profiles that can use a slot
-	grants   int64
-	draining bool
+	mu      sync.Mutex
+	free    int
+	spare   int      // the last free slots go only to profiles that hold none, since a turn can hold its slot for minutes
+	kept    int      // from background work
+	waiting []*queue // the profiles that can use a slot
+	grants  int64
 }
 
 // queue is one profile's part of the scheduler.
@@ -31,6 +27,7 @@ type queue struct {
 	parallel func() int
 	// start runs one step of a line elsewhere, and calls done when that ends. It is called under the lock.
 	start func(l *line, releases int) error
+	slots activity
 
 	lines      map[string]*line
 	ready      []*line
@@ -41,6 +38,7 @@ type queue struct {
 	served     int64 // the scheduler's grants when it last got one
 	waiting    bool
 	held       bool // until its settings or secrets change
+	closed     bool // for good
 	releases   int
 }
 
@@ -91,14 +89,14 @@ func (q *queue) line(session string) *line {
 func (s *scheduler) reserve(q *queue, session string, limits profiles.Limits) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if q.depth >= limits.Queued {
-		return fault.New(fault.TooMany, "queue_full", "this profile has its limit of %d messages waiting (limits.queued); send again when some are answered", limits.Queued)
+	inSession := 0
+	if l := q.lines[session]; l != nil {
+		inSession = l.depth + l.reserved
 	}
-	l := q.line(session)
-	if l.depth+l.reserved >= limits.QueuedPerSession {
-		return fault.New(fault.TooMany, "queue_full", "this session has its limit of %d messages waiting (limits.queued_per_session); send again when some are answered", limits.QueuedPerSession)
+	if err := checkRoom(inSession, q.depth, limits); err != nil {
+		return err
 	}
-	l.reserved++
+	q.line(session).reserved++
 	q.depth++
 	return nil
 }
@@ -127,18 +125,25 @@ func (s *scheduler) add(q *queue, session string) {
 	s.advance(q, l)
 }
 
-// restore counts the messages that a session had waiting at the start. They wait for release,
-// or, unless resume is set, for the session's next message.
+// restore sees to it that the messages which a session has in the database are counted. Unless resume is set,
+// they wait for the session's next message.
 func (s *scheduler) restore(q *queue, session string, count int, resume bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := q.line(session)
-	l.depth += count
-	q.depth += count
-	q.held = true
+	uncounted := max(0, count-l.depth)
+	l.depth += uncounted
+	q.depth += uncounted
 	if resume {
 		s.advance(q, l)
 	}
+}
+
+// hold keeps a profile from starting turns until it is released.
+func (s *scheduler) hold(q *queue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	q.held = true
 }
 
 // release lets a held profile try again.
@@ -179,7 +184,7 @@ func (s *scheduler) vacate(q *queue, l *line) {
 	q.hold(l, -1)
 	s.offer(q)
 	s.dispatch()
-	s.running.add(-1)
+	q.slots.add(-1)
 }
 
 // resume puts a line back after stepFailed.
@@ -212,7 +217,7 @@ func (q *queue) hold(l *line, slots int) {
 
 func (q *queue) canRun() bool {
 	limit := q.parallel()
-	return !q.held && q.running < limit && (len(q.ready) > 0 || len(q.background) > 0 && q.enlisted < limit-keptForChats(limit))
+	return !q.held && !q.closed && q.running < limit && (len(q.ready) > 0 || len(q.background) > 0 && q.enlisted < limit-keptForChats(limit))
 }
 
 func (s *scheduler) offer(q *queue) {
@@ -223,7 +228,7 @@ func (s *scheduler) offer(q *queue) {
 }
 
 func (s *scheduler) dispatch() {
-	for s.free > 0 && len(s.waiting) > 0 && !s.draining {
+	for s.free > 0 && len(s.waiting) > 0 {
 		q := slices.MinFunc(s.waiting, func(a, b *queue) int {
 			return cmp.Or(cmp.Compare(min(len(b.ready), 1), min(len(a.ready), 1)), cmp.Compare(a.inFront(), b.inFront()), cmp.Compare(a.served, b.served))
 		})
@@ -250,7 +255,7 @@ func (s *scheduler) dispatch() {
 		s.grants++
 		q.served = s.grants
 		q.hold(l, 1)
-		s.running.add(1)
+		q.slots.add(1)
 		s.offer(q)
 	}
 }
@@ -289,10 +294,12 @@ func (s *scheduler) stop(q *queue, session string, message int64) {
 	}
 }
 
-func (s *scheduler) drain() {
+func (s *scheduler) close(q *queue) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.draining = true
+	q.closed = true
+	s.withdraw(q)
+	s.dispatch()
 }
 
 // load returns a profile's running turns, and those with its unanswered messages.

@@ -70,3 +70,15 @@ func (s *scheduler) isEnlisted(q *queue, session string) bool {
 	l := q.lines[session]
 	return l != nil && l.enlisted
 }
+
+// isQuiet reports whether a profile has no turn that has begun. What waits for a secret does not count.
+func (s *scheduler) isQuiet(q *queue) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range q.lines {
+		if l.aside {
+			return false
+		}
+	}
+	return q.running == 0
+}

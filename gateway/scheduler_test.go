@@ -157,8 +157,8 @@ func TestATurnThatEndsAsideHoldsUpNoDrainAndReturnsNoSlot(t *testing.T) {
 	}
 	q, l := b.queues["a"], b.started[0].line
 	b.stepAside(q, l)
-	b.drain()
-	<-b.running.idle()
+	b.close(q)
+	q.slots.wait(nil)
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errStopped)
 	if err := b.rejoin(ctx, q, l); !errors.Is(err, errStopped) {

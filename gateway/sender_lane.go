@@ -19,6 +19,10 @@ type lane struct {
 var errParked = errors.New("the lane cannot send now")
 
 func (c *chatChannel) wakeLane(chat string, rows int) {
+	if !c.held() {
+		c.signal(topicDelivery, deliverySignal{c.platform.Name(), chat, rows})
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lanes[chat] == nil {

@@ -26,6 +26,7 @@ type Status struct {
 	Warnings    []string                 `json:"warnings,omitempty"`
 	Managed     bool                     `json:"managed" doc:"It comes from the server's --config file"`
 	ConfigError string                   `json:"config_error,omitempty" doc:"Why that file's latest version of it was refused"`
+	Node        string                   `json:"node,omitempty" doc:"The node that runs it"`
 	Queued      int                      `json:"queued" doc:"Messages that wait for their turn"`
 	Running     int                      `json:"running"`
 	Budget      []usage.Spend            `json:"budget,omitempty" doc:"The spend against each cap"`
@@ -45,14 +46,17 @@ type ChannelStatus struct {
 	Undelivered int       `json:"undelivered"`
 }
 
-// Status reports on ctx's profile.
-func (g *Gateway) Status(ctx context.Context) (Status, error) {
+// statusHere reports on ctx's profile as this node sees it.
+func (g *Gateway) statusHere(ctx context.Context) (Status, error) {
 	t, err := g.tenants.Get(ctx)
 	if err != nil {
 		return Status{}, err
 	}
 	info := t.scope.Info()
 	status := Status{State: stateOf(info), Managed: info.Managed, ConfigError: info.Rejected}
+	if t.held() {
+		status.Node = g.options.Node.Name()
+	}
 	_, err = t.readySettings(ctx)
 	if notReady := fault.As(err); notReady != nil {
 		status.Reason, status.Missing = notReady.Message, notReady.Missing

@@ -93,7 +93,7 @@ func (t *tenant) turnKey(session, externalID string) string {
 
 // liveBot returns the bot through which this process may show a running turn in a chat, or nil.
 func (c *chatChannel) liveBot(to origin) channel.Bot {
-	if bot := c.currentBot(); bot != nil && bot.ID() == to.Bot && !c.options.Offline {
+	if bot := c.currentBot(); bot != nil && bot.ID() == to.Bot && c.held() && !c.options.Offline {
 		return bot
 	}
 	return nil

@@ -104,12 +104,15 @@ func (t *tenant) begin(ctx context.Context, session string) (m *message, err err
 		}
 		return markRunning(tx, m, t.options.DB.Node())
 	})
-	if err == nil && m != nil && resumed && m.Origin != nil {
-		if c := t.channelOf(m.Origin); c != nil {
-			c.streams.posted.Store(m.id, true) // by an earlier run, perhaps
-		}
+	if err != nil || m == nil || !resumed {
+		return m, err
 	}
-	return m, err
+	if m.Origin == nil {
+		broadcast{&t.feed, session}.Restart() // a client on another node may have deltas from the last attempt
+	} else if c := t.channelOf(m.Origin); c != nil {
+		c.streams.posted.Store(m.id, true) // by an earlier run, perhaps
+	}
+	return m, nil
 }
 
 // announce adds a message to its session.

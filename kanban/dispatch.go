@@ -109,8 +109,8 @@ func (v *visit) survey() (p prospect, err error) {
 	var next time.Time
 	if full != "" {
 		// No signal says that a claim which nobody retook has stopped counting.
-		err = v.tx.Get(`SELECT COALESCE(min(expires_at), 0) FROM task_runs WHERE outcome = 'running' AND node_id <> $1 AND expires_at > $2`,
-			store.Args{v.options.DB.Node(), v.now}, &next)
+		err = v.tx.Get(`SELECT COALESCE(min(expires_at), 0) FROM task_runs WHERE outcome = 'running' AND node_id = '' AND expires_at > $1`,
+			store.Args{v.now}, &next)
 		p.wakeBy(next)
 		return p, err
 	}

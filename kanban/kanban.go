@@ -26,6 +26,8 @@ type Options struct {
 	Ready func(name string) error
 	// Current is runs.Host.Current in the named profile.
 	Current func(name string, person profiles.Person) (profiles.Person, error)
+	// Tell, if set, passes each change to the other nodes, for their Heard.
+	Tell func(Change)
 	// Scrub removes the secrets of ctx's profile from a text that other profiles will read.
 	Scrub func(ctx context.Context, text string) (string, error)
 }
@@ -56,12 +58,28 @@ type Change struct {
 	Board    string
 	Profiles []string // whom it concerns, those that have just left included
 	Ended    []string // the runs whose claims it ended
+	Members  bool     // they have changed
 }
 
 // Listen has fn told of each change after its commit, on the goroutine that made it. Call it before any other method.
 func (b *Boards) Listen(fn func(Change)) { b.listeners = append(b.listeners, fn) }
 
 func (s *shared) signal(change Change) {
+	if s.options.Tell != nil {
+		s.options.Tell(change)
+	}
+	s.tellListeners(change)
+}
+
+// Heard is told of another node's change.
+func (b *Boards) Heard(ctx context.Context, change Change) {
+	if change.Members {
+		b.refreshJoined(ctx)
+	}
+	b.tellListeners(change)
+}
+
+func (s *shared) tellListeners(change Change) {
 	for _, listener := range s.listeners {
 		listener(change)
 	}

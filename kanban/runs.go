@@ -61,8 +61,14 @@ func (v *visit) openRuns() ([]TaskRun, error) {
 	return store.Collect(v.tx, selectRuns+`WHERE board = $1 AND outcome = 'running' ORDER BY seq`, store.Args{v.board.Name}, (*TaskRun).columns)
 }
 
-// abandoned reports whether an earlier process left the run open.
-func (v *visit) abandoned(run TaskRun) bool { return run.node != v.options.DB.Node() }
+// abandoned reports whether an earlier holder of its profile left the run open.
+func (v *visit) abandoned(run TaskRun) bool { return run.node == "" }
+
+// TakeOver marks the open runs of these profiles, by id, as left by their last holder, before this node runs them.
+func (b *Boards) TakeOver(ctx context.Context, gained map[string]bool) error {
+	return b.options.DB.UpdateAmong(ctx, gained, `SELECT DISTINCT worker_id FROM task_runs WHERE outcome = 'running' AND node_id <> ''`,
+		`UPDATE task_runs SET node_id = '' WHERE worker_id = $1 AND outcome = 'running'`)
+}
 
 // Run returns the record of one run of a task.
 func (b *Boards) Run(ctx context.Context, board, id, runID string) (run TaskRun, err error) {

@@ -123,7 +123,7 @@ func (v *visit) announce(ctx context.Context) {
 	if v.newMembers {
 		v.refreshJoined(ctx)
 	}
-	change := Change{Board: v.board.Name, Profiles: slices.Clone(v.board.Members), Ended: v.ended}
+	change := Change{Board: v.board.Name, Profiles: slices.Clone(v.board.Members), Ended: v.ended, Members: v.newMembers}
 	for _, m := range v.left {
 		change.Profiles = append(change.Profiles, m.name)
 	}

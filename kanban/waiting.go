@@ -82,7 +82,7 @@ func (v *visit) unable(worker member) string {
 func (v *visit) atCap(worker member) (string, error) {
 	var onBoard, ofWorker int
 	if err := v.tx.Get(`SELECT count(CASE WHEN board = $1 THEN 1 END), count(CASE WHEN worker_id = $2 THEN 1 END) FROM task_runs
-		WHERE outcome = 'running' AND (node_id = $3 OR expires_at > $4)`, []any{v.board.Name, worker.id, v.options.DB.Node(), v.now}, &onBoard, &ofWorker); err != nil {
+		WHERE outcome = 'running' AND (node_id <> '' OR expires_at > $3)`, []any{v.board.Name, worker.id, v.now}, &onBoard, &ofWorker); err != nil {
 		return "", err
 	}
 	if onBoard >= v.board.MaxRunning {

@@ -82,6 +82,9 @@ func (w *world) restart() {
 	w.Restart()
 	w.open()
 	w.Must(w.Recover(w.Ctx))
+	for _, info := range w.Registry.List() {
+		w.Must(w.TakeOver(w.Ctx, map[string]bool{info.ID: true}))
+	}
 }
 
 // signals returns the changes since it was last called.

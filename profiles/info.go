@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"bulkhead/internal/fault"
@@ -18,14 +19,28 @@ type Record struct {
 	Created  time.Time
 }
 
-// Storage keeps a registry's records.
+// Storage keeps a registry's records, which other nodes change too. Its revision grows with each change.
 type Storage interface {
-	LoadProfiles(ctx context.Context) ([]Record, error)
-	// SaveProfiles stores all of the records or none.
-	SaveProfiles(ctx context.Context, records []Record) error
-	// DeleteProfile removes the profile and every way into it, at once and for good.
-	DeleteProfile(ctx context.Context, id string) error
+	// LoadProfiles returns what has changed after a revision.
+	LoadProfiles(ctx context.Context, after int64) (Stored, error)
+	// SaveProfiles stores all of the records or none. It fails with ErrStale if any profile has changed after seen.
+	SaveProfiles(ctx context.Context, records []Record, seen int64) (revision int64, err error)
+	// DeleteProfile removes the profile and every way into it, at once and for good. It fails as SaveProfiles does.
+	DeleteProfile(ctx context.Context, id string, seen int64) (revision int64, err error)
 }
+
+// FromTheStart is the revision before all others.
+const FromTheStart int64 = -1
+
+// Stored is what a Storage has.
+type Stored struct {
+	Records  []Record
+	Deleted  []string // ids
+	Revision int64
+}
+
+// ErrStale refuses a change that was worked out without knowing of another.
+var ErrStale = errors.New("the profiles have changed meanwhile")
 
 // Info is a profile at one moment. A published value never changes.
 type Info struct {

@@ -5,13 +5,22 @@ import (
 	"sync"
 )
 
-// Local keeps one T for each profile, built on first use and dropped with the profile.
+// Local keeps one T for each profile, built on first use, and dropped when the profile is deleted or moves between nodes.
 // Anything long-lived that serves a profile (a cache, a transport, a client) belongs in one.
 type Local[T any] struct {
 	// Build gets the profile alone, without the run that came first. Its failure is not remembered.
 	Build func(ctx context.Context) (T, error)
 	// Drop, if set, is called once the profile's goroutines have ended.
 	Drop func(T)
+	// Lasting keeps the value through moves, for what is the same on every node.
+	Lasting bool
+}
+
+// shelf has the values of Locals, by Local.
+type shelf struct {
+	mu     sync.Mutex
+	slots  map[any]*slot
+	closed bool
 }
 
 type slot struct {
@@ -22,20 +31,16 @@ type slot struct {
 
 // Get returns the value of ctx's profile.
 func (l *Local[T]) Get(ctx context.Context) (value T, err error) {
-	scope, err := From(ctx)
+	s, in, err := l.slotOf(ctx)
 	if err != nil {
 		return value, err
-	}
-	s := scope.profile.slot(l)
-	if s == nil {
-		return value, ErrDeleted
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.value != nil {
 		return s.value.(T), nil
 	}
-	if value, err = l.Build(scope.profile.enter(ctx, Run{Kind: Upkeep})); err != nil {
+	if value, err = l.Build(in.enter(ctx, Run{Kind: Upkeep})); err != nil {
 		return value, err
 	}
 	s.value = value
@@ -46,34 +51,64 @@ func (l *Local[T]) Get(ctx context.Context) (value T, err error) {
 	return value, nil
 }
 
-// slot returns nil once the profile has closed.
-func (p *profile) slot(key any) *slot {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed {
-		return nil
+// Built returns the value of ctx's profile if there is one. It waits for a Build that has begun.
+func (l *Local[T]) Built(ctx context.Context) (value T, built bool) {
+	s, _, err := l.slotOf(ctx)
+	if err != nil {
+		return value, false
 	}
-	if p.slots[key] == nil {
-		if p.slots == nil {
-			p.slots = map[any]*slot{}
-		}
-		p.slots[key] = &slot{}
-	}
-	return p.slots[key]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	value, built = s.value.(T)
+	return value, built
 }
 
-// close ends the profile's goroutines and then drops what it kept.
-func (p *profile) close(cause error) {
-	p.group.Stop(cause)
-	p.mu.Lock()
-	slots := p.slots
-	p.slots, p.closed = nil, true
-	p.mu.Unlock()
-	for _, s := range slots {
-		s.mu.Lock()
-		if s.drop != nil {
-			s.drop()
+func (l *Local[T]) slotOf(ctx context.Context) (*slot, *tenure, error) {
+	scope, err := From(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for p := scope.profile; ; {
+		current := p.tenure.Load()
+		kept := &current.kept
+		if l.Lasting {
+			kept = &p.kept
 		}
-		s.mu.Unlock()
+		if s := kept.slot(l); s != nil {
+			return s, current, nil
+		}
+		if p.tenure.Load() == current {
+			return nil, nil, ErrDeleted
+		}
+	}
+}
+
+// slot returns nil once the shelf has been cleared.
+func (s *shelf) slot(key any) *slot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil
+	}
+	if s.slots[key] == nil {
+		if s.slots == nil {
+			s.slots = map[any]*slot{}
+		}
+		s.slots[key] = &slot{}
+	}
+	return s.slots[key]
+}
+
+func (s *shelf) clear() {
+	s.mu.Lock()
+	slots := s.slots
+	s.slots, s.closed = nil, true
+	s.mu.Unlock()
+	for _, kept := range slots {
+		kept.mu.Lock()
+		if kept.drop != nil {
+			kept.drop()
+		}
+		kept.mu.Unlock()
 	}
 }

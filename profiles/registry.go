@@ -22,8 +22,11 @@ type Registry struct {
 	changing sync.Mutex // one change at a time, held across storage and hooks; taken before mu
 	mu       sync.RWMutex
 	byName   map[string]*profile
+	byID     map[string]*profile
 
-	deleting []func(info *Info) (done func()) // guarded by changing
+	// Guarded by changing.
+	deleting []func(info *Info) (done func())
+	revision int64 // of the storage, when it was last read or written
 }
 
 // Hooks connect a registry to what runs its profiles. Each may be nil.
@@ -34,6 +37,8 @@ type Hooks struct {
 	Changed func(ctx context.Context)
 	// Deleted is called once the profile's goroutines have ended.
 	Deleted func(info *Info)
+	// Leased makes every profile start as held Elsewhere.
+	Leased bool
 }
 
 type profile struct {
@@ -42,39 +47,34 @@ type profile struct {
 	info     atomic.Pointer[Info]
 	deleted  atomic.Bool
 
-	mu     sync.Mutex
-	slots  map[any]*slot
+	kept   shelf
+	tenure atomic.Pointer[tenure]
+
+	moving sync.Mutex
 	closed bool
 }
 
 // Open loads the stored profiles. One that no longer loads is set aside alone.
 // The profiles' goroutines end with ctx's owner.
 func Open(ctx context.Context, storage Storage, hooks Hooks) (*Registry, error) {
-	records, err := storage.LoadProfiles(ctx)
+	r := &Registry{root: ctx, storage: storage, hooks: hooks, byName: map[string]*profile{}, byID: map[string]*profile{}}
+	stored, err := storage.LoadProfiles(ctx, FromTheStart)
 	if err != nil {
 		return nil, fmt.Errorf("load the profiles: %w", err)
 	}
-	r := &Registry{root: ctx, storage: storage, hooks: hooks, byName: make(map[string]*profile, len(records))}
-	for _, record := range records {
-		info := &Info{Record: record, Broken: record.Rejected}
-		if len(record.Document) > 0 {
-			if info.document, err = decodeDocument(record.Document); err != nil {
-				info.Broken = "its stored document cannot be read; apply it again: " + err.Error()
-			}
-		}
-		r.byName[record.Name] = r.newProfile(info)
-	}
-	for _, p := range r.byName {
-		if info := p.info.Load(); info.document != nil {
-			p.info.Store(resolved(info.Record, info.document, r.document))
-		}
-	}
+	r.revision = stored.Revision
+	r.adopt(stored.Records)
 	return r, nil
 }
 
 func (r *Registry) newProfile(info *Info) *profile {
 	p := &profile{id: info.ID, name: info.Name, group: spawn.NewGroup(r.root, nil)}
 	p.info.Store(info)
+	epoch := Unleased
+	if r.hooks.Leased {
+		epoch = Elsewhere
+	}
+	p.beginTenure(r.root, epoch)
 	return p
 }
 
@@ -99,6 +99,17 @@ func (r *Registry) Close() {
 // Enter returns ctx scoped to the named profile alone, acting for nobody.
 func (r *Registry) Enter(ctx context.Context, name string) (context.Context, error) {
 	return r.EnterAs(ctx, name, Run{Kind: Upkeep})
+}
+
+// EnterID is Enter for the profile with that id, and never for a namesake.
+func (r *Registry) EnterID(ctx context.Context, id string) (context.Context, error) {
+	r.mu.RLock()
+	p := r.byID[id]
+	r.mu.RUnlock()
+	if p == nil {
+		return nil, ErrDeleted
+	}
+	return r.Reenter(ctx, Reentry{p})
 }
 
 // EnterAs returns ctx scoped to a run in the named profile.

@@ -92,9 +92,15 @@ type candidate struct {
 	result *Applied
 }
 
-func (r *Registry) apply(ctx context.Context, p *plan, documents []parsedDocument) ([]Applied, error) {
-	r.changing.Lock()
-	defer r.changing.Unlock()
+func (r *Registry) apply(ctx context.Context, p *plan, documents []parsedDocument) (results []Applied, err error) {
+	err = r.changeFresh(ctx, func() (err error) {
+		results, err = r.carryOut(ctx, p, documents)
+		return err
+	})
+	return results, err
+}
+
+func (r *Registry) carryOut(ctx context.Context, p *plan, documents []parsedDocument) ([]Applied, error) {
 	p.registry, p.results = r, make([]Applied, len(documents))
 	p.candidates, p.fresh = map[string]*candidate{}, map[string]*profile{}
 	defer p.dropUnused()
@@ -203,7 +209,7 @@ func (p *plan) draft(name string, c *candidate) (change, Problems) {
 		}
 	}
 	if check := p.registry.hooks.Check; check != nil {
-		scope := &Scope{profile: target, run: Run{Kind: Upkeep}, draft: info}
+		scope := &Scope{profile: target, tenure: target.tenure.Load(), run: Run{Kind: Upkeep}, draft: info}
 		problems = check(context.WithValue(target.group.Attach(p.registry.root), scopeKey{}, scope))
 		for i := range problems {
 			problems[i] = c.doc.problem(problems[i].Path, problems[i].Message)
@@ -220,18 +226,18 @@ func (p *plan) refuse(name string, problems Problems) {
 }
 
 // ancestors returns the names that doc extends, nearest first, each once.
-func (p *plan) ancestors(doc *document) (names []string) {
+func ancestors(doc *document, lookup func(string) *document) (names []string) {
 	seen := map[string]bool{}
 	for doc != nil && doc.extends() != "" && !seen[doc.extends()] {
 		seen[doc.extends()] = true
 		names = append(names, doc.extends())
-		doc = p.document(doc.extends())
+		doc = lookup(doc.extends())
 	}
 	return names
 }
 
 func (p *plan) nearestCandidate(doc *document) string {
-	for _, name := range p.ancestors(doc) {
+	for _, name := range ancestors(doc, p.document) {
 		if p.candidates[name] != nil {
 			return name
 		}
@@ -240,8 +246,8 @@ func (p *plan) nearestCandidate(doc *document) string {
 }
 
 func (p *plan) inCycle(name string) bool {
-	ancestors := p.ancestors(p.document(name))
-	return len(ancestors) > 0 && ancestors[len(ancestors)-1] == name
+	chain := ancestors(p.document(name), p.document)
+	return len(chain) > 0 && chain[len(chain)-1] == name
 }
 
 // carryToHeirs adds the profiles that inherit a change. A change that would break one is refused.
@@ -251,7 +257,7 @@ func (p *plan) carryToHeirs(changes map[string]change) (settled bool) {
 		if _, changed := changes[heir.name]; changed || old.document == nil {
 			continue
 		}
-		for _, ancestor := range p.ancestors(old.document) {
+		for _, ancestor := range ancestors(old.document, p.document) {
 			if c, changed := changes[ancestor]; !changed || c.inherited {
 				continue
 			}

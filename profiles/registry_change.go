@@ -9,15 +9,15 @@ import (
 
 // SetPaused pauses or resumes the named profile. Applying a document does neither.
 func (r *Registry) SetPaused(ctx context.Context, name string, paused bool) error {
-	r.changing.Lock()
-	defer r.changing.Unlock()
-	p, err := r.find(name)
-	if err != nil {
-		return err
-	}
-	info := *p.info.Load()
-	info.Paused = paused
-	return r.commit(ctx, []change{{profile: p, info: &info}})
+	return r.changeFresh(ctx, func() error {
+		p, err := r.find(name)
+		if err != nil {
+			return err
+		}
+		info := *p.info.Load()
+		info.Paused = paused
+		return r.commit(ctx, []change{{profile: p, info: &info}})
+	})
 }
 
 // BeforeDelete has prepare called while a profile that is about to be deleted can still be entered and has its secrets.
@@ -30,8 +30,10 @@ func (r *Registry) BeforeDelete(prepare func(info *Info) (done func())) {
 
 // Delete removes the named profile and returns once its goroutines have ended.
 func (r *Registry) Delete(ctx context.Context, name string) error {
-	r.changing.Lock()
-	defer r.changing.Unlock()
+	return r.changeFresh(ctx, func() error { return r.delete(ctx, name) })
+}
+
+func (r *Registry) delete(ctx context.Context, name string) error {
 	p, err := r.find(name)
 	if err != nil {
 		return err
@@ -53,17 +55,12 @@ func (r *Registry) Delete(ctx context.Context, name string) error {
 	for _, prepare := range r.deleting {
 		defer prepare(info)()
 	}
-	if err := r.storage.DeleteProfile(ctx, p.id); err != nil {
+	revision, err := r.storage.DeleteProfile(ctx, p.id, r.revision)
+	if err != nil {
 		return err
 	}
-	r.mu.Lock()
-	delete(r.byName, name)
-	r.mu.Unlock()
-	p.deleted.Store(true)
-	p.close(ErrDeleted)
-	if r.hooks.Deleted != nil {
-		r.hooks.Deleted(info)
-	}
+	r.revision = revision
+	r.remove(p)
 	return nil
 }
 
@@ -88,20 +85,13 @@ func (r *Registry) commit(ctx context.Context, changes []change) error {
 		}
 	}
 	if len(records) > 0 {
-		if err := r.storage.SaveProfiles(ctx, records); err != nil {
+		revision, err := r.storage.SaveProfiles(ctx, records, r.revision)
+		if err != nil {
 			return err
 		}
+		r.revision = revision
 	}
-	r.mu.Lock()
-	for _, c := range changes {
-		c.profile.info.Store(c.info)
-		r.byName[c.profile.name] = c.profile
-	}
-	r.mu.Unlock()
-	if r.hooks.Changed != nil {
-		for _, c := range changes {
-			r.hooks.Changed(c.profile.enter(r.root, Run{Kind: Upkeep}))
-		}
-	}
+	r.publish(changes)
+	r.announce(changes)
 	return nil
 }

@@ -47,6 +47,7 @@ type Run struct {
 // Scope says whose work a context is. It is immutable and holds no secrets.
 type Scope struct {
 	profile *profile
+	tenure  *tenure
 	run     Run
 	draft   *Info // set while a change is checked, before it is in force
 }
@@ -101,15 +102,11 @@ func Begin(ctx context.Context, kind Kind) (context.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scope.profile.enter(ctx, Run{
+	return scope.tenure.enter(ctx, Run{
 		Kind:     kind,
 		Person:   scope.run.Person,
 		Toolsets: scope.run.Toolsets,
 		Board:    scope.run.Board,
 		Depth:    scope.run.Depth + 1,
 	}), nil
-}
-
-func (p *profile) enter(ctx context.Context, run Run) context.Context {
-	return context.WithValue(p.group.Attach(ctx), scopeKey{}, &Scope{profile: p, run: run})
 }

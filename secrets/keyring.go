@@ -59,15 +59,18 @@ func (k *keyring) load(tx *store.Tx) error {
 	if err != nil {
 		return err
 	}
-	k.entries, k.known = make(map[string]stored, len(rows)), make(map[string][]Value, len(rows))
+	entries := make(map[string]stored, len(rows))
 	for _, row := range rows {
 		if plain, err := k.dataKey.open(row.sealed, place(k.profileID, row.Name)); err == nil {
 			row.value = NewValue(string(plain))
 			k.remember(row.Name, row.value)
 		}
 		row.sealed = nil
-		k.entries[row.Name] = row
+		entries[row.Name] = row
 	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.entries = entries
 	return nil
 }
 
@@ -102,6 +105,9 @@ func (k *keyring) remember(name string, value Value) {
 	if len(known) == 2 {
 		k.forget(known[1])
 		known = known[:1]
+	}
+	if k.known == nil {
+		k.known = map[string][]Value{}
 	}
 	k.known[name] = append([]Value{value}, known...)
 }
@@ -157,6 +163,9 @@ func (k *keyring) set(ctx context.Context, master key, values map[string]Value) 
 	}
 	now := time.Now().UTC().Truncate(time.Microsecond)
 	err := k.table.write(ctx, func(tx *store.Tx) error {
+		if err := k.announce(tx, slices.Collect(maps.Keys(values))...); err != nil {
+			return err
+		}
 		for name, value := range values {
 			sealed, err := k.dataKey.seal([]byte(value.Reveal()), place(k.profileID, name))
 			if err != nil {
@@ -185,19 +194,60 @@ func (k *keyring) ensureDataKey(ctx context.Context, master key) error {
 	if k.dataKey != nil {
 		return nil
 	}
-	fresh := newKey()
-	wrapped, err := master.seal(fresh, place(k.profileID, ""))
-	if err != nil {
-		return err
-	}
-	err = k.table.write(ctx, func(tx *store.Tx) error {
-		_, err := tx.Exec(`INSERT INTO data_keys (profile_id, wrapped) VALUES ($1, $2) ON CONFLICT (profile_id) DO UPDATE SET wrapped = $2`, wrapped)
+	var settled key
+	err := k.table.write(ctx, func(tx *store.Tx) (err error) {
+		if err := k.announce(tx); err != nil {
+			return err
+		}
+		if settled, err = k.readDataKey(tx, master); err != nil || settled != nil { // another node has just made one
+			return err
+		}
+		settled = newKey()
+		wrapped, err := master.seal(settled, place(k.profileID, ""))
+		if err != nil {
+			return err
+		}
+		_, err = tx.Exec(`INSERT INTO data_keys (profile_id, wrapped) VALUES ($1, $2) ON CONFLICT (profile_id) DO UPDATE SET wrapped = $2`, wrapped)
 		return err
 	})
 	if err == nil {
-		k.dataKey = fresh
+		k.dataKey = settled
 	}
 	return err
+}
+
+// readDataKey returns nil for one that is absent or damaged.
+func (k *keyring) readDataKey(tx *store.Tx, master key) (key, error) {
+	var wrapped []byte
+	if err := tx.Get(`SELECT wrapped FROM data_keys WHERE profile_id = $1`, nil, &wrapped); err != nil && !errors.Is(err, store.ErrNoRows) {
+		return nil, err
+	}
+	dataKey, _ := master.open(wrapped, place(k.profileID, ""))
+	return dataKey, nil
+}
+
+// announce has the other nodes read these secrets again.
+func (k *keyring) announce(tx *store.Tx, names ...string) (err error) {
+	if k.profileID == "" {
+		_, err = tx.Announce(store.SharedChanged, names...)
+	} else {
+		_, err = tx.Announce(store.SecretsChanged, k.profileID)
+	}
+	return err
+}
+
+// reload reads the data key too, unless it is the shared one, which never changes.
+func (k *keyring) reload(tx *store.Tx, master key) error {
+	k.writing.Lock()
+	defer k.writing.Unlock()
+	if k.profileID != "" {
+		dataKey, err := k.readDataKey(tx, master)
+		if err != nil {
+			return err
+		}
+		k.dataKey = dataKey
+	}
+	return k.load(tx)
 }
 
 func (k *keyring) delete(ctx context.Context, name string) error {
@@ -207,6 +257,9 @@ func (k *keyring) delete(ctx context.Context, name string) error {
 		return fault.New(fault.NotFound, "secret_not_found", "there is no stored secret of that name; `bulkhead secret list` shows the names")
 	}
 	err := k.table.write(ctx, func(tx *store.Tx) error {
+		if err := k.announce(tx, name); err != nil {
+			return err
+		}
 		_, err := tx.Exec(k.table.remove, name)
 		return err
 	})
@@ -238,11 +291,5 @@ func (r *Reader) loadProfile(ctx context.Context) (*keyring, error) {
 	for _, own := range r.options.ServerSecrets {
 		k.scrubber.Add(own)
 	}
-	tx := r.options.DB.Read(ctx)
-	var wrapped []byte
-	if err := tx.Get(`SELECT wrapped FROM data_keys WHERE profile_id = $1`, nil, &wrapped); err != nil && !errors.Is(err, store.ErrNoRows) {
-		return nil, err
-	}
-	k.dataKey, _ = r.master.open(wrapped, place(k.profileID, "")) // nil if absent or damaged
-	return k, k.load(tx)
+	return k, k.reload(r.options.DB.Read(ctx), r.master)
 }

@@ -7,6 +7,7 @@ import (
 
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/store"
+	"bulkhead/profiles"
 )
 
 // ErrWrongMasterKey means that the database was set up with another master key.
@@ -86,7 +87,7 @@ func Open(ctx context.Context, options Options) (*Vault, error) {
 		return nil, err
 	}
 	reader := &Reader{options: options, master: master, shared: shared}
-	reader.keyrings.Build, reader.keyrings.Drop = reader.loadProfile, (*keyring).drop
+	reader.keyrings = profiles.Local[*keyring]{Build: reader.loadProfile, Drop: (*keyring).drop, Lasting: true}
 	return &Vault{Reader: reader}, nil
 }
 
@@ -133,3 +134,16 @@ func (v *Vault) DeleteShared(ctx context.Context, name string) error {
 
 // ListShared describes the shared secrets.
 func (v *Vault) ListShared() []Listing { return v.shared.list() }
+
+// Reload reads the secrets of ctx's profile again, after another node has changed them.
+func (v *Vault) Reload(ctx context.Context) error {
+	if ring, built := v.keyrings.Built(ctx); built {
+		return ring.reload(v.options.DB.Read(ctx), v.master)
+	}
+	return nil
+}
+
+// ReloadShared is Reload for the shared secrets.
+func (v *Vault) ReloadShared(ctx context.Context) error {
+	return v.shared.reload(v.options.DB.ReadAll(ctx), v.master)
+}

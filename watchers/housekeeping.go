@@ -41,7 +41,7 @@ type tickAlarm struct {
 	cancel func() // nil if it is not set
 }
 
-// NewHousekeeping returns housekeeping that does nothing until Start. The context must have no scope.
+// NewHousekeeping returns housekeeping that does nothing until Resume. The context must have no scope.
 func NewHousekeeping(ctx context.Context, registry *profiles.Registry, c *curator.Curator, log *slog.Logger) *Housekeeping {
 	h := &Housekeeping{root: ctx, registry: registry, curator: c, log: log, room: make(chan struct{}, maxTicksAtOnce)}
 	h.alarms.Build = func(context.Context) (*tickAlarm, error) { return &tickAlarm{}, nil }
@@ -60,17 +60,18 @@ func (a *tickAlarm) clear() {
 	a.cancel = nil
 }
 
-// Start takes up the stored schedules, with one query for all profiles.
-func (h *Housekeeping) Start(ctx context.Context) error {
+// Resume takes up the stored schedules of the named profiles, with one query for all.
+func (h *Housekeeping) Resume(ctx context.Context, names []string) error {
 	h.started.Store(true)
 	scheduled, err := h.curator.Scheduled(ctx)
 	if err != nil {
 		return fmt.Errorf("find the curator's schedules: %w", err)
 	}
-	for name, since := range scheduled {
+	for _, name := range names {
+		since, has := scheduled[name]
 		own, err := h.registry.Enter(ctx, name)
-		if err != nil {
-			continue // it has just been deleted
+		if !has || err != nil {
+			continue
 		}
 		h.withAlarm(own, func(a *tickAlarm, info *profiles.Info) {
 			if a.wanted = true; info.Runnable() == nil {
@@ -101,7 +102,7 @@ func (h *Housekeeping) Reconcile(ctx context.Context) {
 
 func (h *Housekeeping) withAlarm(ctx context.Context, fn func(*tickAlarm, *profiles.Info)) {
 	scope, err := profiles.From(ctx)
-	if err != nil || !h.started.Load() {
+	if err != nil || !scope.Held() || !h.started.Load() {
 		return
 	}
 	if a, err := h.alarms.Get(ctx); err == nil {
@@ -124,7 +125,7 @@ func (h *Housekeeping) set(a *tickAlarm, name string, at time.Time) {
 		case <-ctx.Done():
 			return
 		}
-		if own, err := h.registry.Enter(ctx, name); err == nil {
+		if own, err := h.registry.Enter(ctx, name); err == nil && profiles.HeldIn(own) {
 			_ = spawn.Each(own, "watchers.curate", 1, func(ctx context.Context, _ int) { h.tick(ctx) }) // fails only if the profile has gone
 		}
 	})

@@ -51,7 +51,7 @@ func StartJanitor(ctx context.Context, registry *profiles.Registry, browsers *br
 		wake: make(chan struct{}, 1), chores: map[*browser.Session]*chore{}, leaving: map[string]bool{},
 	}
 	j.root = j.group.Context(ctx)
-	registry.BeforeDelete(j.clear)
+	registry.BeforeDelete(j.Clear)
 	return j, spawn.Go(j.root, "watchers.janitor", j.patrol)
 }
 
@@ -113,11 +113,13 @@ func (j *Janitor) sessions() []*browser.Session {
 	return slices.Collect(maps.Keys(j.chores))
 }
 
-// Reap closes what an earlier server left.
-func (j *Janitor) Reap(ctx context.Context) error {
-	names, err := j.browsers.Untidy(ctx)
-	for _, name := range names {
-		j.adopt(name)
+// Reap closes what earlier holders left in the named profiles.
+func (j *Janitor) Reap(ctx context.Context, names []string) error {
+	untidy, err := j.browsers.Untidy(ctx)
+	for _, name := range untidy {
+		if slices.Contains(names, name) {
+			j.adopt(name)
+		}
 	}
 	return err
 }
@@ -127,7 +129,7 @@ func (j *Janitor) adopt(profile string) {
 	limited, cancel := context.WithTimeout(j.root, farewell)
 	defer cancel()
 	ctx, err := j.registry.Enter(limited, profile)
-	if err == nil {
+	if err == nil && profiles.HeldIn(ctx) {
 		left, err = j.browsers.Adopt(ctx)
 	}
 	if err != nil {
@@ -140,8 +142,8 @@ func (j *Janitor) adopt(profile string) {
 	}
 }
 
-// clear closes the sessions of a profile that is about to lose its secrets, and lets it open none until done is called.
-func (j *Janitor) clear(info *profiles.Info) (done func()) {
+// Clear closes the sessions of a profile that is about to be deleted or to move, and lets it open none until done is called.
+func (j *Janitor) Clear(info *profiles.Info) (done func()) {
 	j.mu.Lock()
 	j.leaving[info.Name] = true
 	j.mu.Unlock()

@@ -34,7 +34,7 @@ type Boards struct {
 	rosters profiles.Local[*roster]
 }
 
-// NewBoards takes an unscoped context. Nothing runs before Start.
+// NewBoards takes an unscoped context. Nothing runs before Resume.
 func NewBoards(ctx context.Context, options Options) *Boards {
 	b := &Boards{options: options, root: ctx}
 	b.rosters.Build = func(context.Context) (*roster, error) {
@@ -44,11 +44,11 @@ func NewBoards(ctx context.Context, options Options) *Boards {
 	return b
 }
 
-// Start takes up whatever the last process left.
-func (b *Boards) Start(context.Context) error {
+// Resume takes up whatever is stored for the named profiles.
+func (b *Boards) Resume(_ context.Context, names []string) error {
 	b.started.Store(true)
-	for _, info := range b.options.Registry.List() {
-		b.wakeAll(info.Name)
+	for _, name := range names {
+		b.wakeAll(name)
 	}
 	return nil
 }
@@ -85,8 +85,8 @@ func (b *Boards) changed(change kanban.Change) {
 // wake has a profile look at a board, or stop watching one that it has left. It does not block.
 func (b *Boards) wake(profile, board string, endedRuns []string) {
 	ctx, err := b.options.Registry.EnterAs(b.root, profile, profiles.Run{Kind: profiles.Upkeep, Board: board})
-	if err != nil {
-		return // it has been deleted
+	if err != nil || !profiles.HeldIn(ctx) {
+		return
 	}
 	r, err := b.rosters.Get(ctx)
 	if err != nil {

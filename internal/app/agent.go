@@ -32,11 +32,13 @@ func (a *App) wireAgent() error {
 		DB: a.db, Secrets: a.vault.Reader, Clients: a.clients, Providers: provider, Metrics: a.metrics, Audit: a.audit, Log: a.log,
 		Tools: []tools.Tool{memory.New(a.db)},
 	})
-	for _, wire := range []func() error{a.wireFiles, a.wireSandbox, a.wireSkills, a.wireInstalls, a.wireTerminal, a.wireWeb, a.wireSearch, a.wireMCP, a.wireApprovals, a.wireUsage} {
+	for _, wire := range []func() error{a.wireFiles, a.wireSandbox, a.wireSkills, a.wireInstalls, a.wireTerminal, a.wireWeb, a.wireSearch, a.wireMCP} {
 		if err := wire(); err != nil {
 			return err
 		}
 	}
+	a.approvals = approvals.NewDesk(a.db, a.node, a.audit, a.metrics)
+	a.usage = usage.New(usage.Options{DB: a.db, Audit: a.audit, Metrics: a.metrics, Log: a.log})
 	a.agent.Sources, a.agent.Approvals, a.agent.Usage, a.agent.Folders = []tools.Source{a.mcp}, a.approvals, a.usage, a.folders
 	return nil
 }

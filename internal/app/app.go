@@ -17,11 +17,13 @@ import (
 	"bulkhead/api"
 	"bulkhead/gateway"
 	"bulkhead/internal/audit"
+	"bulkhead/internal/cluster"
 	"bulkhead/internal/ids"
 	"bulkhead/internal/logging"
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
+	"bulkhead/internal/tokens"
 	"bulkhead/profiles"
 	"bulkhead/secrets"
 )
@@ -72,15 +74,24 @@ type App struct {
 	vault    *secrets.Vault
 	audit    *audit.Log
 	registry *profiles.Registry
+	node     *cluster.Node
+	tokens   *tokens.Store
 	gateway  *gateway.Gateway
 	api      *api.Server
 	listener net.Listener
-	failed   chan error     // has room for the HTTP server and the database
+	failed   chan error     // has room for the HTTP server
 	stops    []func() error // run last to first
 }
 
 // Start returns once the server is taking requests. It runs until Stop, whatever becomes of ctx.
 func Start(ctx context.Context, config Config) (*App, error) {
+	if _, err := os.Stat(filepath.Join(config.DataDir, databaseFile)); err != nil && config.Database.Reveal() != "" {
+		folder, err := lockFreeSeat(config.DataDir)
+		if err != nil {
+			return nil, err
+		}
+		return start(ctx, config, folder, false)
+	}
 	folder, other, err := lockOrFind(ctx, config.DataDir, 5*time.Second)
 	if err != nil {
 		return nil, err
@@ -128,7 +139,7 @@ func Find(dataDir string) (url string, token secrets.Value, found bool) {
 func start(ctx context.Context, config Config, folder *folder, offline bool) (*App, error) {
 	a := &App{
 		config: config, offline: offline, folder: folder, localToken: secrets.NewValue(ids.Token()),
-		metrics: metrics.New(), failed: make(chan error, 2), stops: []func() error{folder.unlock},
+		metrics: metrics.New(), failed: make(chan error, 1), stops: []func() error{folder.unlock},
 	}
 	a.scrubber.Add(a.localToken)
 	a.log = logging.New(logging.Options{Output: config.LogOutput, JSON: config.LogJSON, Level: config.LogLevel, Profile: profiles.NameIn, Scrub: a.scrubber.Scrub})
@@ -163,20 +174,15 @@ func (a *App) startParts(ctx context.Context) (err error) {
 	if a.offline {
 		return nil
 	}
-	for _, start := range a.starts {
-		if err := start(a.ctx); err != nil {
-			return err
-		}
-	}
 	for _, info := range a.registry.List() {
 		if info.Broken != "" {
 			a.log.ErrorContext(ctx, "a profile is set aside until its settings are fixed", "profile", info.Name, "reason", info.Broken)
 		}
 	}
-	if err := errors.Join(spawn.Go(a.ctx, "app.purge", a.purge), spawn.Go(a.ctx, "app.hold", a.hold)); err != nil {
+	if err := spawn.Go(a.ctx, "app.purge", a.purge); err != nil {
 		return err
 	}
-	a.log.InfoContext(ctx, "serving", "url", "http://"+a.Address(), "database", a.db.Kind(), "profiles", len(a.registry.List()), "version", a.config.Version)
+	a.log.InfoContext(ctx, "serving", "url", "http://"+a.Address(), "database", a.db.Kind(), "node", a.config.Node, "profiles", len(a.registry.List()), "version", a.config.Version)
 	return a.folder.writeAddress(address{URL: a.URL(), Token: a.localToken.Reveal(), PID: os.Getpid()})
 }
 
@@ -190,7 +196,11 @@ func (a *App) serveHTTP(ctx context.Context) error {
 		a.api.Drain()
 		drain, cancel := context.WithTimeout(ctx, a.config.DrainTimeout)
 		defer cancel()
-		err := a.gateway.Drain(drain)
+		handed, err := a.node.Retire(ctx, a.config.DrainTimeout)
+		if err != nil {
+			a.log.WarnContext(ctx, "cannot hand the profiles to the other nodes", "error", err)
+		}
+		err = a.gateway.Drain(drain, handed)
 		// By now every request that waited for a turn has its answer.
 		answered, cancel := context.WithTimeout(ctx, time.Second)
 		defer cancel()
@@ -202,7 +212,7 @@ func (a *App) serveHTTP(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err := a.gateway.Start(a.ctx); err != nil {
+	if err := a.join(); err != nil {
 		return err
 	}
 	return spawn.Go(ctx, "app.http", func(context.Context) {
@@ -210,12 +220,6 @@ func (a *App) serveHTTP(ctx context.Context) error {
 			a.failed <- err
 		}
 	})
-}
-
-func (a *App) hold(ctx context.Context) {
-	if err := a.db.Hold(ctx); err != nil {
-		a.failed <- fmt.Errorf("stopping, because another Bulkhead server took over the database during an outage: %w", err)
-	}
 }
 
 func (a *App) purge(ctx context.Context) {

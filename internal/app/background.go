@@ -8,6 +8,7 @@ import (
 	"bulkhead/internal/runs"
 	"bulkhead/internal/tools/delegate"
 	"bulkhead/kanban"
+	"bulkhead/watchers"
 )
 
 // backgroundParts start work that no message asks for.
@@ -16,18 +17,21 @@ type backgroundParts struct {
 	boards  *kanban.Boards
 	curator *curator.Curator
 
-	commands    []runs.Command
-	starts      []func(ctx context.Context) error // unscoped, once the gateway runs; never in a command that has opened the folder itself
-	reconcilers []func(ctx context.Context)       // see gateway.Options.Reconciled; also called before the starts
+	commands []runs.Command
+	janitor  *watchers.Janitor
+	// resumers take up the stored work of the named profiles, if those are held here. Their context has no scope.
+	// A command that has opened the folder itself calls none.
+	resumers    []func(ctx context.Context, names []string) error
+	reconcilers []func(ctx context.Context) // see gateway.Options.Reconciled; also called before the resumers
 }
 
-func (a *App) wireBackground() {
+func (a *App) wireBackground() error {
 	a.agent.Tools = append(a.agent.Tools, delegate.New(a.gateway.Host(), a.db))
 	a.wireBoards()
 	a.wireCron()
 	a.wireWorkers()
 	a.wireCurator()
-	a.wireBrowser()
+	return a.wireBrowser()
 }
 
 func (a *App) reconciled(ctx context.Context) {

@@ -6,7 +6,9 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
+	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
 
@@ -22,6 +24,9 @@ func (a *App) Reload() {
 // applyConfig fails only if the file as a whole cannot be used. A broken document is refused alone.
 func (a *App) applyConfig(ctx context.Context) error {
 	path := a.config.ConfigFile
+	if peers, err := a.db.Peers(ctx); err != nil || path == "" && a.db.Shared() && slices.ContainsFunc(peers, a.isOtherNode) {
+		return err // the file that manages profiles may be another node's
+	}
 	data, err := readConfig(path)
 	if err != nil {
 		return fmt.Errorf("cannot read the --config file: %w", err)
@@ -48,6 +53,8 @@ func (a *App) applyConfig(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (a *App) isOtherNode(p store.Peer) bool { return !p.Expired && p.ID != a.folder.lastNode() }
 
 // readConfig returns nil for no path, and stops reading just past the limit, which the parser then names.
 func readConfig(path string) ([]byte, error) {

@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -17,7 +20,9 @@ import (
 // The files of a data folder.
 const (
 	workspacesFolder = "workspaces"
+	nodesFolder      = "nodes" // the seats of further PostgreSQL nodes
 	lockFile         = "lock"
+	setUpLockFile    = "set-up.lock"
 	databaseFile     = "bulkhead.db"
 	masterKeyFile    = "master.key"
 	// AdminTokenFile holds the admin token, unless the server is given one.
@@ -29,6 +34,7 @@ const (
 // folder is a data folder that this process has locked. The lock ends with the process, however that ends.
 type folder struct {
 	dir  string
+	seat string // the subfolder with the lock and the address; empty unless another node came first
 	lock *os.File
 }
 
@@ -41,11 +47,11 @@ type address struct {
 
 var errLocked = errors.New("the data folder is locked")
 
-func tryLock(dir string) (*folder, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+func tryLock(dir, seat string) (*folder, error) {
+	if err := os.MkdirAll(filepath.Join(dir, seat), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder; choose another with --data: %w", err)
 	}
-	lock, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
+	lock, err := os.OpenFile(filepath.Join(dir, seat, lockFile), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write to the data folder; run as its owner, or choose another with --data: %w", err)
 	}
@@ -56,7 +62,7 @@ func tryLock(dir string) (*folder, error) {
 		}
 		return nil, fmt.Errorf("cannot lock the data folder %s; it must be on a file system with locks: %w", dir, err)
 	}
-	f := &folder{dir: dir, lock: lock}
+	f := &folder{dir: dir, seat: seat, lock: lock}
 	if err := f.removeAddress(); err != nil { // left by a server that was killed
 		return nil, errors.Join(err, lock.Close())
 	}
@@ -67,7 +73,7 @@ func tryLock(dir string) (*folder, error) {
 // holder that has none: a command, or a server that is starting or stopping.
 func lockOrFind(ctx context.Context, dir string, patience time.Duration) (*folder, *address, error) {
 	for deadline := time.Now().Add(patience); ; {
-		f, err := tryLock(dir)
+		f, err := tryLock(dir, "")
 		if !errors.Is(err, errLocked) {
 			return f, nil, err
 		}
@@ -78,6 +84,46 @@ func lockOrFind(ctx context.Context, dir string, patience time.Duration) (*folde
 			return nil, nil, fmt.Errorf("the data folder %s is in use by another bulkhead command, such as an open `bulkhead chat`; end that one first", dir)
 		}
 	}
+}
+
+// lockFreeSeat lets the nodes of one PostgreSQL database share a folder.
+func lockFreeSeat(dir string) (*folder, error) {
+	f, err := tryLock(dir, "")
+	for seat := 2; errors.Is(err, errLocked); seat++ {
+		f, err = tryLock(dir, filepath.Join(nodesFolder, strconv.Itoa(seat)))
+	}
+	return f, err
+}
+
+// exclusively keeps the other nodes on the folder waiting until release is called.
+func (f *folder) exclusively() (release func(), err error) {
+	lock, err := os.OpenFile(f.path(setUpLockFile), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// noteNode records which node has the seat. Whoever locks it next on this host knows that one to be dead.
+func (f *folder) noteNode(id string) error {
+	host, _ := os.Hostname()
+	if err := f.lock.Truncate(0); err != nil {
+		return err
+	}
+	_, err := f.lock.WriteAt([]byte(id+" "+host), 0)
+	return err
+}
+
+func (f *folder) lastNode() string {
+	note, _ := io.ReadAll(io.NewSectionReader(f.lock, 0, 1024)) // without it, the leases run out
+	id, on, _ := strings.Cut(string(note), " ")
+	if host, _ := os.Hostname(); on != host { // a lock on a shared volume may not reach other hosts
+		return ""
+	}
+	return id
 }
 
 func readAddress(dir string) *address {
@@ -120,11 +166,11 @@ func (f *folder) writeAddress(a address) error {
 	if err != nil {
 		return err
 	}
-	return f.write(addressFile, data)
+	return f.write(filepath.Join(f.seat, addressFile), data)
 }
 
 func (f *folder) removeAddress() error {
-	if err := os.Remove(f.path(addressFile)); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(f.path(filepath.Join(f.seat, addressFile))); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -3,13 +3,17 @@ package app
 import (
 	"context"
 
+	"bulkhead/internal/cluster"
 	"bulkhead/kanban"
 	"bulkhead/profiles"
 )
 
+const topicBoard = "board"
+
 func (a *App) wireBoards() {
 	a.boards = kanban.New(kanban.Options{
 		DB: a.db, Audit: a.audit, Log: a.log, Profile: a.registry.Get,
+		Tell: func(change kanban.Change) { a.node.Send(topicBoard, "", change) },
 		Ready: func(name string) error {
 			ctx, err := a.registry.Enter(a.ctx, name)
 			if err != nil {
@@ -33,5 +37,9 @@ func (a *App) wireBoards() {
 		},
 	})
 	a.commands = append(a.commands, a.boards.Command())
-	a.starts = append(a.starts, a.boards.Recover)
+	cluster.Listen(a.node, topicBoard, func(ctx context.Context, from string, change kanban.Change) {
+		if from != a.db.Node() {
+			a.boards.Heard(ctx, change)
+		}
+	})
 }

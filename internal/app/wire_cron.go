@@ -10,7 +10,7 @@ func (a *App) wireCron() {
 	a.jobs = cron.New(cron.Options{DB: a.db, Host: a.gateway.Host(), Boards: a.boards, Skills: a.skills, Secrets: a.vault.Reader, Audit: a.audit, Metrics: a.metrics, Log: a.log})
 	a.agent.Tools = append(a.agent.Tools, a.jobs.Tool())
 	a.commands = append(a.commands, a.jobs.Command())
-	a.starts = append(a.starts, func(ctx context.Context) error { return a.jobs.Start(ctx, a.registry.Enter) })
+	a.resumers = append(a.resumers, func(ctx context.Context, names []string) error { return a.jobs.Resume(ctx, names, a.registry.Enter) })
 	a.reconcilers = append(a.reconcilers, a.jobs.Reconcile)
 	a.stops = append(a.stops, func() error { return a.jobs.Stop(a.ctx) })
 }

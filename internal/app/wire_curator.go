@@ -11,6 +11,6 @@ func (a *App) wireCurator() {
 	a.skills.Curate(housekeeping.Wake, a.jobs, a.boards)
 	a.agent.Answered = a.curator.Answered
 	a.commands = append(a.commands, a.curator.Command())
-	a.starts = append(a.starts, housekeeping.Start)
+	a.resumers = append(a.resumers, housekeeping.Resume)
 	a.reconcilers = append(a.reconcilers, housekeeping.Reconcile)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path/filepath"
 
-	"bulkhead/internal/store"
 	"bulkhead/internal/tools/files"
 	"bulkhead/internal/workspace"
 )
@@ -32,7 +31,7 @@ func (a *App) removeWorkspace(ctx context.Context, profileID string) {
 // removeLeftWorkspaces finishes the deletions that a crash cut short. It goes by what the database
 // says was deleted, not by what it lacks, or a wrong --database would cost every workspace.
 func (a *App) removeLeftWorkspaces(ctx context.Context) {
-	deleted, err := store.Collect(a.db.ReadAll(ctx), `SELECT id FROM profiles WHERE name IS NULL`, nil, func(id *string) []any { return []any{id} })
+	deleted, err := a.db.Deleted(ctx)
 	if err != nil && ctx.Err() == nil {
 		a.log.ErrorContext(ctx, "cannot look for the workspaces of deleted profiles", "error", err)
 	}

@@ -18,5 +18,5 @@ func (a *App) wireWorkers() {
 	})
 	watching := watchers.NewBoards(a.ctx, watchers.Options{Registry: a.registry, Boards: a.boards, Workers: workers, Host: host, DB: a.db, Log: a.log})
 	a.agent.Tools = append(a.agent.Tools, workers.Tools()...)
-	a.starts, a.reconcilers = append(a.starts, watching.Start), append(a.reconcilers, watching.Reconcile)
+	a.resumers, a.reconcilers = append(a.resumers, watching.Resume), append(a.reconcilers, watching.Reconcile)
 }

@@ -9,29 +9,41 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"bulkhead/internal/audit"
+	"bulkhead/internal/cluster"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
 
+const (
+	topicDecided = "decided"
+	lookAgain    = 5 * time.Second // in case another node's signal is lost
+)
+
 // Desk takes every profile's requests and decisions. Each is audited in the commit that stores it.
 type Desk struct {
 	db      *store.DB
+	node    *cluster.Node
 	audit   *audit.Log
 	settled *prometheus.CounterVec
 	bells   profiles.Local[*sync.Map] // by approval: a channel on which its turn waits
 }
 
 // NewDesk makes the desk.
-func NewDesk(db *store.DB, log *audit.Log, m *metrics.Metrics) *Desk {
-	d := &Desk{db: db, audit: log, settled: prometheus.NewCounterVec(
+func NewDesk(db *store.DB, node *cluster.Node, log *audit.Log, m *metrics.Metrics) *Desk {
+	d := &Desk{db: db, node: node, audit: log, settled: prometheus.NewCounterVec(
 		prometheus.CounterOpts{Name: "approvals_total", Help: "Risky calls, by how they were settled."}, []string{"decision"})}
 	for _, decision := range []Decision{Once, Session, Always, Deny, Timeout, Cancelled, Covered, Unasked, Unattended} {
 		d.settled.WithLabelValues(string(decision))
 	}
 	m.Register(d.settled)
 	d.bells.Build = func(context.Context) (*sync.Map, error) { return &sync.Map{}, nil }
+	cluster.Listen(node, topicDecided, func(ctx context.Context, _, id string) {
+		if bells, built := d.bells.Built(ctx); built {
+			ring(bells, id)
+		}
+	})
 	return d
 }
 
@@ -79,7 +91,14 @@ func (d *Desk) Decide(ctx context.Context, tx *store.Tx, by profiles.Person, id 
 	if err != nil {
 		return a, err
 	}
-	tx.OnPossibleCommit(func() { ring(bells, id) })
+	scope, err := profiles.From(ctx)
+	if err != nil {
+		return a, err
+	}
+	tx.OnPossibleCommit(func() {
+		ring(bells, id)
+		d.node.Send(topicDecided, scope.ID(), id)
+	})
 	if err := grant(tx, a); err != nil {
 		return a, err
 	}
@@ -115,6 +134,7 @@ func (d *Desk) Await(ctx context.Context, a *Approval) (Decision, error) {
 		}
 		select {
 		case <-bell:
+		case <-time.After(lookAgain):
 		case <-deadline:
 			if err := d.db.Persist(ctx, func(tx *store.Tx) error { return d.close(ctx, tx, a.ID, Timeout) }); err != nil {
 				return "", err

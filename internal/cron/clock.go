@@ -50,7 +50,7 @@ func (c *clock) wake() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.ticking {
-		c.ticking = c.started.Load() && spawn.Go(c.ctx, "cron.clock", func(ctx context.Context) { c.keepTime(ctx) }) == nil
+		c.ticking = c.started.Load() && c.scope.Held() && spawn.Go(c.ctx, "cron.clock", func(ctx context.Context) { c.keepTime(ctx) }) == nil
 		return
 	}
 	select {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -46,7 +47,7 @@ type Jobs struct {
 	outcomes *prometheus.CounterVec
 }
 
-// New returns jobs that can be stored and changed. None falls due until Start.
+// New returns jobs that can be stored and changed. None falls due until Resume.
 func New(options Options) *Jobs {
 	j := &Jobs{options: options, outcomes: prometheus.NewCounterVec(
 		prometheus.CounterOpts{Name: "job_runs_total", Help: "Runs of jobs that ended, and occurrences that were skipped or missed."}, []string{"outcome"})}
@@ -58,19 +59,20 @@ func New(options Options) *Jobs {
 	return j
 }
 
-// Start wakes the clock of each profile that has work. The context must have no scope.
-func (j *Jobs) Start(ctx context.Context, enter func(ctx context.Context, name string) (context.Context, error)) error {
+// Resume wakes the clock of each of the named profiles that has work. The context must have no scope.
+func (j *Jobs) Resume(ctx context.Context, names []string, enter func(ctx context.Context, name string) (context.Context, error)) error {
 	j.started.Store(true)
-	names, err := store.Collect(j.options.DB.ReadAll(ctx), `SELECT name FROM profiles WHERE name IS NOT NULL AND id IN
-		(SELECT profile_id FROM jobs WHERE state = 'active' UNION SELECT profile_id FROM job_runs WHERE state = 'running')`,
-		nil, func(name *string) []any { return []any{name} })
+	scheduled, err := store.Column[string](j.options.DB.ReadAll(ctx), `SELECT name FROM profiles WHERE name IS NOT NULL AND id IN
+		(SELECT profile_id FROM jobs WHERE state = 'active' UNION SELECT profile_id FROM job_runs WHERE state = 'running')`)
 	if err != nil {
 		return fmt.Errorf("find the scheduled jobs: %w", err)
 	}
+	slices.Sort(scheduled)
 	for _, name := range names {
+		_, has := slices.BinarySearch(scheduled, name)
 		own, err := enter(ctx, name)
-		if err != nil {
-			continue // it has just been deleted
+		if !has || err != nil {
+			continue
 		}
 		if c, err := j.clocks.Get(own); err == nil {
 			c.wake()
@@ -86,6 +88,14 @@ func (j *Jobs) Stop(ctx context.Context) error {
 	}
 	return j.options.DB.WriteAll(ctx, func(tx *store.Tx) error {
 		_, err := tx.Exec(`UPDATE job_runs SET running_on = '' WHERE state = 'running' AND running_on = $1`, j.options.DB.Node())
+		return err
+	})
+}
+
+// HandOver is Stop for ctx's profile alone.
+func (j *Jobs) HandOver(ctx context.Context) error {
+	return j.options.DB.Write(ctx, func(tx *store.Tx) error {
+		_, err := tx.Exec(`UPDATE job_runs SET running_on = '' WHERE profile_id = $1 AND state = 'running' AND running_on = $2`, j.options.DB.Node())
 		return err
 	})
 }

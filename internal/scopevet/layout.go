@@ -17,7 +17,7 @@ var layout = [][]string{
 	{"internal/agent"},
 	{"internal/llm/*", "internal/tools/*", "internal/sessions", "internal/skills", "internal/memory", "internal/install", "internal/tokens", "internal/audit", "internal/approvals", "internal/usage", "internal/runs", "internal/markup"},
 	{"internal/llm", "internal/tools", "internal/channel"},
-	{"internal/sandbox", "internal/egress", "internal/workspace"},
+	{"internal/sandbox", "internal/egress", "internal/workspace", "internal/cluster"},
 	{"secrets"},
 	{"internal/store"},
 	{"profiles"},

@@ -65,18 +65,19 @@ func (l *Library) changeAny(ctx context.Context, fn func(*change) error) error {
 	if err != nil {
 		return err
 	}
-	kept, err := l.local.Get(ctx)
-	if err != nil {
-		return err
-	}
 	// Also after a failure, since a commit whose answer was lost may have happened.
-	defer func() { l.changes.Store(kept.id, l.ticks.Add(1)) }()
+	defer l.Changed(scope.ID())
 	return l.options.DB.Write(ctx, func(tx *store.Tx) error {
+		if settings := scope.Info().Settings; settings != nil && settings.Template { // its heirs may run on other nodes
+			if _, err := tx.Announce(store.SkillsChanged, scope.ID()); err != nil {
+				return err
+			}
+		}
 		if _, err := tx.Exec(`INSERT INTO skill_totals (profile_id, bytes) VALUES ($1, 0)
 			ON CONFLICT (profile_id) DO UPDATE SET bytes = skill_totals.bytes`); err != nil {
 			return err
 		}
-		return fn(&change{reader: reader{tx, shelf{id: kept.id}}, scope: scope, onManaged: func() { l.onManaged(ctx) }})
+		return fn(&change{reader: reader{tx, shelf{id: scope.ID()}}, scope: scope, onManaged: func() { l.onManaged(ctx) }})
 	})
 }
 

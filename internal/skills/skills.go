@@ -92,13 +92,18 @@ func New(options Options) *Library {
 		return &local{id: scope.ID()}, nil
 	}
 	l.local.Drop = func(kept *local) {
-		l.changes.Delete(kept.id)
 		kept.copies.mu.Lock()
 		defer kept.copies.mu.Unlock()
 		_ = os.RemoveAll(kept.copies.dir) // what stays goes before the next copy is made
 	}
 	return l
 }
+
+// Changed says that the skills of the profile with that id are no longer as they were read, perhaps by another node's doing.
+func (l *Library) Changed(profileID string) { l.changes.Store(profileID, l.ticks.Add(1)) }
+
+// Forget follows the deletion of a profile.
+func (l *Library) Forget(profileID string) { l.changes.Delete(profileID) }
 
 var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 

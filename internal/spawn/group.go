@@ -57,13 +57,18 @@ func (g *Group) Context(ctx context.Context) context.Context {
 // Stop cancels the group's goroutines and returns when they have ended. It is safe to repeat,
 // but not to call from one of them.
 func (g *Group) Stop(cause error) {
+	g.Cancel(cause)
+	g.running.Wait()
+}
+
+// Cancel is Stop without the wait.
+func (g *Group) Cancel(cause error) {
 	if cause == nil {
 		cause = ErrStopped
 	}
 	g.mu.Lock()
+	defer g.mu.Unlock()
 	g.cancel(cause)
-	g.mu.Unlock()
-	g.running.Wait()
 }
 
 // join counts one more goroutine in g and its ancestors, unless one of them has stopped.

@@ -25,7 +25,15 @@ func (db *DB) Exists(ctx context.Context) (bool, error) {
 }
 
 // Migrate brings the schema up to this binary's version, and refuses one that is newer.
+// Of nodes that start together, one does it and the others wait.
 func (db *DB) Migrate(ctx context.Context) error {
+	if engine, shared := db.engine.(*postgresEngine); shared {
+		return engine.exclusively(ctx, func() error { return db.migrate(ctx) })
+	}
+	return db.migrate(ctx)
+}
+
+func (db *DB) migrate(ctx context.Context) error {
 	migrations, err := db.migrations()
 	if err != nil {
 		return err

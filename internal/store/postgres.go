@@ -15,13 +15,15 @@ import (
 
 const (
 	postgresConnections = 16
+	controlConnections  = 3
 	postgresTimeout     = 30 * time.Second // for one read or write, so that a silent network cannot hold it for ever
 )
 
 // postgresEngine runs writes side by side: PostgreSQL groups their commits itself.
 type postgresEngine struct {
 	pool    *sql.DB
-	lock    *serverLock
+	control *sql.DB
+	session *session
 	metrics *metrics.Metrics
 }
 
@@ -38,14 +40,19 @@ func openPostgres(ctx context.Context, options Options) (engine, *sql.DB, error)
 	// A frozen node must lose its row locks before it loses its leases.
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(options.LeaseTTL.Milliseconds()*8/10, 10)
 
-	lock := &serverLock{config: config}
-	if err := lock.take(ctx); err != nil {
+	e := &postgresEngine{session: &session{config: config, alone: options.Alone}, metrics: options.Metrics}
+	if err := e.session.open(ctx); err != nil {
 		return nil, nil, err
 	}
+	e.pool, e.control = newPool(config, postgresConnections), newPool(config, controlConnections)
+	return e, e.pool, nil
+}
+
+func newPool(config *pgx.ConnConfig, size int) *sql.DB {
 	pool := stdlib.OpenDB(*config)
-	pool.SetMaxOpenConns(postgresConnections)
-	pool.SetMaxIdleConns(postgresConnections)
-	return &postgresEngine{pool: pool, lock: lock, metrics: options.Metrics}, pool, nil
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	return pool
 }
 
 func (e *postgresEngine) reader() runner { return direct{on: e.pool} }
@@ -69,7 +76,7 @@ func (e *postgresEngine) write(ctx context.Context, fn func(runner) error) error
 }
 
 func (e *postgresEngine) close() error {
-	return errors.Join(e.pool.Close(), e.lock.release())
+	return errors.Join(e.pool.Close(), e.control.Close(), e.session.close())
 }
 
 // direct leaves the preparing of statements to pgx.
@@ -89,6 +96,11 @@ func (d direct) context(caller context.Context) context.Context {
 }
 
 func (d direct) exec(ctx context.Context, query string, args []any) (sql.Result, error) {
+	if d.within == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, postgresTimeout)
+		defer cancel()
+	}
 	return d.on.ExecContext(d.context(ctx), query, args...)
 }
 

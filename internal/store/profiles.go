@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"bulkhead/profiles"
@@ -13,37 +14,84 @@ const (
 )
 
 // LoadProfiles implements profiles.Storage.
-func (db *DB) LoadProfiles(ctx context.Context) ([]profiles.Record, error) {
-	return Collect(db.ReadAll(ctx), `SELECT id, name, document, managed, rejected, paused, created_at FROM profiles WHERE name IS NOT NULL`, nil,
-		func(r *profiles.Record) []any {
+func (db *DB) LoadProfiles(ctx context.Context, after int64) (stored profiles.Stored, err error) {
+	tx := db.ReadAll(ctx)
+	if after == profiles.FromTheStart {
+		if stored.Revision, err = db.Revision(ctx); err != nil {
+			return stored, err
+		}
+		stored.Records, err = Collect(tx, `SELECT id, name, document, managed, rejected, paused, created_at FROM profiles WHERE name IS NOT NULL`, nil, func(r *profiles.Record) []any {
 			return []any{&r.ID, &r.Name, &r.Document, &r.Managed, &r.Rejected, &r.Paused, &r.Created}
 		})
+		return stored, err
+	}
+	// One statement, so that a name cannot be seen in two profiles. The || keeps the planner to the index on revision.
+	stored.Revision = after
+	err = tx.Each(`SELECT c.revision, c.subject, COALESCE(p.name, ''), COALESCE(p.document, ''), COALESCE(p.managed, FALSE), COALESCE(p.rejected, ''),
+		COALESCE(p.paused, FALSE), COALESCE(p.created_at, 0) FROM changes c LEFT JOIN profiles p ON p.id = c.subject
+		WHERE c.revision > $1 AND c.kind || '' = 'profile' ORDER BY c.revision`, Args{after}, func(row Row) (bool, error) {
+		var r profiles.Record
+		err := row.Scan(&stored.Revision, &r.ID, &r.Name, &r.Document, &r.Managed, &r.Rejected, &r.Paused, &r.Created)
+		if r.Name == "" {
+			stored.Deleted = append(stored.Deleted, r.ID)
+		} else {
+			stored.Records = append(stored.Records, r)
+		}
+		return true, err
+	})
+	return stored, err
 }
 
-// SaveProfiles implements profiles.Storage. This node holds the new ones.
-func (db *DB) SaveProfiles(ctx context.Context, records []profiles.Record) error {
-	return db.WriteAll(ctx, func(tx *Tx) error {
+// changeProfiles runs fn unless a profile has changed after the revision seen.
+func (db *DB) changeProfiles(ctx context.Context, ids []string, seen int64, fn func(tx *Tx) error) (revision int64, err error) {
+	err = db.WriteAll(ctx, func(tx *Tx) (err error) {
+		if _, err := tx.Announce(ProfileChanged); err != nil {
+			return err
+		}
+		var missed int
+		if err := tx.Get(`SELECT count(*) FROM changes WHERE revision > $1 AND kind || '' = 'profile'`, Args{seen}, &missed); err != nil || missed > 0 {
+			return cmp.Or(err, profiles.ErrStale)
+		}
+		if revision, err = tx.Announce(ProfileChanged, ids...); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+	return revision, err
+}
+
+// SaveProfiles implements profiles.Storage. New ones go to the nodes that hold the fewest.
+func (db *DB) SaveProfiles(ctx context.Context, records []profiles.Record, seen int64) (int64, error) {
+	ids := make([]string, len(records))
+	for i, r := range records {
+		ids[i] = r.ID
+	}
+	return db.changeProfiles(ctx, ids, seen, func(tx *Tx) error {
+		holder, fresh := db.node, int64(0)
+		if db.Shared() {
+			holder = nobody
+		}
 		for _, r := range records {
-			// A creation whose commit was reported as failed may have left a row that the registry does not know.
-			if _, err := tx.Exec(`UPDATE profiles SET name = NULL WHERE name = $1 AND id <> $2`, r.Name, r.ID); err != nil {
-				return err
-			}
 			if _, err := tx.Exec(`INSERT INTO profiles (id, name, document, managed, rejected, paused, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
 				ON CONFLICT (id) DO UPDATE SET document = $3, managed = $4, rejected = $5, paused = $6`,
 				r.ID, r.Name, string(r.Document), r.Managed, r.Rejected, r.Paused, r.Created); err != nil {
 				return err
 			}
-			if _, err := tx.Exec(`INSERT INTO leases (profile_id, node_id, epoch) VALUES ($1, $2, 1) ON CONFLICT DO NOTHING`, r.ID, db.node); err != nil {
+			added, err := tx.Exec(`INSERT INTO leases (profile_id, node_id, epoch) VALUES ($1, $2, 1) ON CONFLICT DO NOTHING`, r.ID, holder)
+			if fresh += added; err != nil {
 				return err
 			}
 		}
-		return nil
+		if fresh == 0 || !db.Shared() {
+			return nil
+		}
+		return db.place(tx)
 	})
 }
 
 // DeleteProfile implements profiles.Storage. It leaves the bulk of the rows to Purge.
-func (db *DB) DeleteProfile(ctx context.Context, id string) error {
-	return db.WriteAll(ctx, func(tx *Tx) error {
+func (db *DB) DeleteProfile(ctx context.Context, id string, seen int64) (int64, error) {
+	return db.changeProfiles(ctx, []string{id}, seen, func(tx *Tx) error {
 		for _, table := range []string{"tokens", "secrets", "data_keys", "bot_claims"} {
 			if _, err := tx.Exec(`DELETE FROM `+table+` WHERE profile_id = $1`, id); err != nil {
 				return err
@@ -54,9 +102,14 @@ func (db *DB) DeleteProfile(ctx context.Context, id string) error {
 	})
 }
 
+// Deleted returns the ids of the deleted profiles that are not purged yet.
+func (db *DB) Deleted(ctx context.Context) ([]string, error) {
+	return Column[string](db.ReadAll(ctx), `SELECT id FROM profiles WHERE name IS NULL`)
+}
+
 // Purge removes what deleted profiles left. If it is cut short, the next call goes on.
 func (db *DB) Purge(ctx context.Context) error {
-	deleted, err := Collect(db.ReadAll(ctx), `SELECT id FROM profiles WHERE name IS NULL`, nil, func(id *string) []any { return []any{id} })
+	deleted, err := db.Deleted(ctx)
 	if err != nil {
 		return err
 	}

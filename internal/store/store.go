@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"bulkhead/internal/ids"
@@ -20,8 +21,10 @@ type Options struct {
 	Path     string // the SQLite file, used when URL is empty
 	URL      string // PostgreSQL
 	LeaseTTL time.Duration
-	Metrics  *metrics.Metrics
-	Log      *slog.Logger
+	// Alone refuses a PostgreSQL database that another Bulkhead has open, and keeps others out until Close.
+	Alone   bool
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
 }
 
 // DB is an open database.
@@ -32,6 +35,9 @@ type DB struct {
 	node    string
 	metrics *metrics.Metrics
 	log     *slog.Logger
+	ttl     time.Duration
+
+	announced atomic.Int64
 }
 
 type dialect string
@@ -51,7 +57,7 @@ type engine interface {
 
 // Open connects and changes nothing but to create an empty SQLite file. Call Migrate before use.
 func Open(ctx context.Context, options Options) (*DB, error) {
-	db := &DB{node: ids.New(), metrics: options.Metrics, log: options.Log}
+	db := &DB{node: ids.New(), metrics: options.Metrics, log: options.Log, ttl: options.LeaseTTL}
 	var err error
 	if options.URL != "" {
 		db.dialect = postgresDialect
@@ -71,6 +77,9 @@ func (db *DB) Close() error { return db.engine.close() }
 
 // Ping reports whether the database answers.
 func (db *DB) Ping(ctx context.Context) error { return db.pool.PingContext(ctx) }
+
+// Shared reports whether several nodes can use the database.
+func (db *DB) Shared() bool { return db.dialect == postgresDialect }
 
 // Kind is "sqlite" or "postgres".
 func (db *DB) Kind() string { return string(db.dialect) }
@@ -117,6 +126,9 @@ func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) 
 		return err
 	}
 	db.metrics.Writes.Inc()
+	for seen := db.announced.Load(); seen < tx.announced && !db.announced.CompareAndSwap(seen, tx.announced); {
+		seen = db.announced.Load()
+	}
 	for _, committed := range tx.committed {
 		committed()
 	}

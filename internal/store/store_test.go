@@ -199,10 +199,11 @@ func TestPurgeRemovesOnlyTheDeletedProfileEvenAfterARestart(t *testing.T) {
 
 func TestANameLeftByACreationInDoubtCanBeUsed(t *testing.T) {
 	each(t, func(t *testing.T, w *storetest.World) {
-		w.Must(w.DB.SaveProfiles(w.Ctx, []profiles.Record{{ID: "unknown-to-the-registry", Name: "a"}}))
+		_, err := w.DB.SaveProfiles(w.Ctx, []profiles.Record{{ID: "unknown-to-the-registry", Name: "a"}}, 0)
+		w.Must(err)
 		scope, _ := profiles.From(w.Profile("a", ""))
-		if records, err := w.DB.LoadProfiles(w.Ctx); err != nil || len(records) != 1 || records[0].ID != scope.ID() {
-			t.Errorf("stored %+v, %v", records, err)
+		if stored, err := w.DB.LoadProfiles(w.Ctx, profiles.FromTheStart); err != nil || len(stored.Records) != 1 || stored.Records[0].ID != scope.ID() {
+			t.Errorf("stored %+v, %v", stored, err)
 		}
 	})
 }
@@ -242,26 +243,35 @@ func BenchmarkParallelWrites(b *testing.B) {
 	b.ReportMetric(float64(b.N)/testutil.ToFloat64(w.Options.Metrics.Commits), "writes/commit")
 }
 
-func TestTheServerLockIsRetakenAfterAnOutageUnlessAnotherServerCameFirst(t *testing.T) {
+func TestACommandThatNeedsTheDatabaseAloneAndTheNodesKeepEachOtherOut(t *testing.T) {
 	w := storetest.NewWorld(t, storetest.Postgres(t))
-	held := make(chan error, 1)
-	go func() { held <- w.DB.Hold(w.Ctx) }()
-	holder := func() (pid int) {
-		w.Must(w.DB.ReadAll(w.Ctx).Get(`SELECT COALESCE(max(pid), 0) FROM pg_locks WHERE locktype = 'advisory' AND granted
-			AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`, nil, &pid))
-		return pid
+	second, err := store.Open(w.Ctx, w.Options)
+	w.Must(err)
+	w.Must(second.Close())
+	alone := w.Options
+	alone.Alone = true
+	if _, err := store.Open(w.Ctx, alone); err == nil || !strings.Contains(err.Error(), "stop every node") {
+		t.Errorf("alone beside a node: %v", err)
 	}
-	first := holder()
-	w.Exec(`SELECT pg_terminate_backend($1)`, first)
-	for pid := first; pid == first || pid == 0; pid = holder() {
-		time.Sleep(10 * time.Millisecond) // PostgreSQL does not announce a lock
-	}
-	if _, err := store.Open(w.Ctx, w.Options); err == nil || !strings.Contains(err.Error(), "another Bulkhead server") {
-		t.Fatalf("a second server: %v", err)
-	}
-	w.Exec(`UPDATE nodes SET id = 'another'`)
-	w.Exec(`SELECT pg_terminate_backend($1)`, holder())
-	if err := <-held; !errors.Is(err, store.ErrFenced) {
-		t.Errorf("Hold: %v", err)
-	}
+}
+
+func TestAChangeWorkedOutWithoutAnotherNodesIsWorkedOutAgain(t *testing.T) {
+	each(t, func(t *testing.T, w *storetest.World) {
+		other, err := profiles.Open(w.Ctx, w.DB, profiles.Hooks{})
+		w.Must(err)
+		defer other.Close()
+		first, err := profiles.From(w.Profile("a", ""))
+		w.Must(err)
+		if _, err := w.DB.SaveProfiles(w.Ctx, []profiles.Record{{ID: "twin", Name: "a"}}, 0); !errors.Is(err, profiles.ErrStale) {
+			t.Errorf("a stale save: %v", err)
+		}
+		outcome, err := other.Put(w.Ctx, "a", []byte("model: {provider: echo}\nsoul: new"))
+		if info, _ := other.Get("a"); err != nil || outcome != profiles.Updated || info.ID != first.ID() {
+			t.Errorf("the other registry's put: %s, %v, %+v", outcome, err, info)
+		}
+		w.Must(w.Registry.Refresh(w.Ctx))
+		if soul := first.Info().Settings.Soul; soul != "new" {
+			t.Errorf("soul after a refresh: %q", soul)
+		}
+	})
 }

@@ -28,6 +28,7 @@ type Tx struct {
 // attempt is what the handles of one transaction share.
 type attempt struct {
 	repeated  bool
+	announced int64
 	committed []func()
 	doubted   []func()
 }
@@ -112,6 +113,11 @@ func Collect[T any](tx *Tx, query string, args Args, columns func(*T) []any) ([]
 		return true, err
 	})
 	return items, err
+}
+
+// Column returns the one column of a query's rows.
+func Column[T any](tx *Tx, query string, args ...any) ([]T, error) {
+	return Collect(tx, query, args, func(value *T) []any { return []any{value} })
 }
 
 // Locking returns a SELECT that also keeps other writers off its rows. SQLite has one writer anyway.

@@ -109,15 +109,23 @@ func (s *Store) List(ctx context.Context, after string, limit int) ([]Token, err
 // Revoke ends a token, and returns once its watchers have been told.
 func (s *Store) Revoke(ctx context.Context, id string) error {
 	err := s.db.WriteAll(ctx, func(tx *store.Tx) error {
+		if _, err := tx.Announce(store.TokenRevoked, id); err != nil {
+			return err
+		}
 		removed, err := tx.Exec(`DELETE FROM tokens WHERE id = $1`, id)
 		if err == nil && removed == 0 {
 			return fault.New(fault.NotFound, "token_not_found", "there is no token with that id; `bulkhead token list` shows the ids")
 		}
 		return err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		s.Revoked(id)
 	}
+	return err
+}
+
+// Revoked tells a token's watchers that it has ended.
+func (s *Store) Revoked(id string) {
 	s.mu.Lock()
 	watchers := s.watchers[id]
 	delete(s.watchers, id)
@@ -125,7 +133,6 @@ func (s *Store) Revoke(ctx context.Context, id string) error {
 	for revoked := range watchers {
 		(*revoked)()
 	}
-	return nil
 }
 
 // Watch has revoked called if the token is revoked before stop is. It verifies the value again,

@@ -48,8 +48,10 @@ func each(t *testing.T, test func(t *testing.T, w *world)) {
 
 func (w *world) open() {
 	o := w.Options
-	ledger, err := Open(w.Ctx, Options{DB: w.DB, Metrics: o.Metrics, Log: o.Log, Audit: audit.New(w.DB, o.Metrics, o.Log, func(_ context.Context, text string) string { return text })})
-	w.Must(err)
+	ledger := New(Options{DB: w.DB, Metrics: o.Metrics, Log: o.Log, Audit: audit.New(w.DB, o.Metrics, o.Log, func(_ context.Context, text string) string { return text })})
+	for _, info := range w.Registry.List() {
+		w.Must(ledger.TakeOver(w.Ctx, map[string]bool{info.ID: true}))
+	}
 	w.Ledger, ledger.now = ledger, func() time.Time {
 		w.mu.Lock()
 		defer w.mu.Unlock()

@@ -36,21 +36,24 @@ type Ledger struct {
 	unsaved map[*account]struct{}
 }
 
-// Open returns the ledger in a database. The calls that were in flight when the last server died
-// now count at their estimates. The context must have no scope.
-func Open(ctx context.Context, options Options) (*Ledger, error) {
+// New returns the ledger in a database.
+func New(options Options) *Ledger {
 	l := &Ledger{options: options, now: time.Now, unsaved: map[*account]struct{}{}}
 	l.accounts.Build = func(ctx context.Context) (*account, error) { return &account{Ledger: l, ctx: ctx}, nil }
 	l.accounts.Drop = (*account).close
-	err := options.DB.WriteAll(ctx, func(tx *store.Tx) error {
-		_, err := tx.Exec(`UPDATE usage SET calls = calls + held_calls, input = input + held_input, output = output + held_output, cost = cost + held_cost,
-			held_calls = 0, held_input = 0, held_output = 0, held_cost = 0 WHERE held_calls > 0`)
-		return err
-	})
+	return l
+}
+
+// TakeOver counts at their estimates the calls that were in flight when the last holder of these profiles, by id, died.
+// The context must have no scope.
+func (l *Ledger) TakeOver(ctx context.Context, gained map[string]bool) error {
+	err := l.options.DB.UpdateAmong(ctx, gained, `SELECT DISTINCT profile_id FROM usage WHERE held_calls > 0`,
+		`UPDATE usage SET calls = calls + held_calls, input = input + held_input, output = output + held_output, cost = cost + held_cost,
+		held_calls = 0, held_input = 0, held_output = 0, held_cost = 0 WHERE profile_id = $1 AND held_calls > 0`)
 	if err != nil {
-		return nil, fmt.Errorf("count interrupted model calls: %w", err)
+		return fmt.Errorf("count interrupted model calls: %w", err)
 	}
-	return l, nil
+	return nil
 }
 
 // account is one profile's part of the ledger.

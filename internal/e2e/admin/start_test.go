@@ -109,15 +109,14 @@ func TestPostgreSQLNeedsAGivenKeyAndIsNotForgotten(t *testing.T) {
 	refusedStart(t, s, "PostgreSQL", "BULKHEAD_DATABASE")
 }
 
-func TestSecondServerIsRefused(t *testing.T) {
+func TestASecondServerOnOneFileOrPortIsRefused(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", echo)
 		before := rows(t, s)
-		refusedStart(t, s, "already in use", s.Data)
-		second := e2e.New(t, s.Database)
-		if s.Database != "" {
-			refusedStart(t, second, "another Bulkhead server is using this database")
+		if s.Database == "" {
+			refusedStart(t, s, "already in use", s.Data)
 		}
+		second := e2e.New(t, s.Database)
 		second.Args = []string{"--listen", strings.TrimPrefix(s.URL, "http://")}
 		refusedStart(t, second, "--listen", "in use")
 		equal(t, "the rows", rows(t, s), before)

@@ -27,7 +27,7 @@ func NewWorld(t testing.TB, url string) *World {
 	t.Helper()
 	owner := spawn.NewGroup(t.Context(), nil)
 	w := &World{t: t, Ctx: owner.Context(t.Context()), Options: store.Options{
-		Path: filepath.Join(t.TempDir(), "test.db"), URL: url, LeaseTTL: time.Minute, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
+		Path: filepath.Join(t.TempDir(), "test.db"), URL: url, LeaseTTL: time.Hour, Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler),
 	}}
 	w.open()
 	t.Cleanup(func() {
@@ -39,11 +39,15 @@ func NewWorld(t testing.TB, url string) *World {
 
 func (w *World) open() {
 	w.t.Helper()
+	member := store.Member{Name: "test", Serving: true}
+	if w.DB != nil {
+		member.Succeeds = w.DB.Node()
+	}
 	var err error
 	w.DB, err = store.Open(w.Ctx, w.Options)
 	w.Must(err)
 	w.Must(w.DB.Migrate(w.Ctx))
-	w.Must(w.DB.TakeLeases(w.Ctx, "test"))
+	w.Must(w.DB.Join(w.Ctx, member))
 	w.Registry, err = profiles.Open(w.Ctx, w.DB, profiles.Hooks{})
 	w.Must(err)
 }

@@ -3,31 +3,15 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"bulkhead/internal/spawn"
+	"bulkhead/profiles"
 )
 
 // ErrFenced refuses a write by a node that no longer holds the profile.
 var ErrFenced = errors.New("another server has taken over this profile")
-
-// Node is the id of this run of this server.
-func (db *DB) Node() string { return db.node }
-
-// TakeLeases makes this node the holder of every profile. Its lock on the data folder or on the
-// database entitles it to.
-func (db *DB) TakeLeases(ctx context.Context, nodeName string) error {
-	return db.WriteAll(ctx, func(tx *Tx) error {
-		if _, err := tx.Exec(`DELETE FROM nodes`); err != nil {
-			return err
-		}
-		if _, err := tx.Exec(`INSERT INTO nodes (id, name, started_at, heartbeat_at) VALUES ($1, $2, $3, $3)`, db.node, nodeName, time.Now()); err != nil {
-			return err
-		}
-		_, err := tx.Exec(`UPDATE leases SET node_id = $1, epoch = epoch + 1`, db.node)
-		return err
-	})
-}
 
 // WriteHeld is Write for what only a profile's holder may write: turn steps and delivery progress.
 func (db *DB) WriteHeld(ctx context.Context, fn func(tx *Tx) error) error {
@@ -37,13 +21,29 @@ func (db *DB) WriteHeld(ctx context.Context, fn func(tx *Tx) error) error {
 	return db.Write(ctx, func(tx *Tx) error {
 		var epoch int64
 		err := tx.Get(`SELECT epoch FROM leases WHERE profile_id = $1 AND node_id = $2 FOR SHARE`, Args{db.node}, &epoch)
-		if errors.Is(err, ErrNoRows) {
+		if own := tx.scope.Epoch(); errors.Is(err, ErrNoRows) || err == nil && own != epoch && own != profiles.Unleased {
 			return ErrFenced
 		}
 		if err != nil {
 			return err
 		}
 		return fn(tx)
+	})
+}
+
+// UpdateAmong runs a statement for each profile, as $1, that a query names and that is among those given by id.
+func (db *DB) UpdateAmong(ctx context.Context, among map[string]bool, query, statement string) error {
+	named, err := Column[string](db.ReadAll(ctx), query)
+	if named = slices.DeleteFunc(named, func(id string) bool { return !among[id] }); err != nil || len(named) == 0 {
+		return err
+	}
+	return db.WriteAll(ctx, func(tx *Tx) error {
+		for _, id := range named {
+			if _, err := tx.Exec(statement, id); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

@@ -1,0 +1,55 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"bulkhead/internal/store"
+	"bulkhead/secrets"
+)
+
+// openStorage opens the database and the vault, and returns the admin token and the revision from before anything was read.
+func (a *App) openStorage(ctx context.Context) (adminToken secrets.Value, seen int64, err error) {
+	// Nodes that share the folder make its files one at a time.
+	release, err := a.folder.exclusively()
+	if err != nil {
+		return adminToken, 0, err
+	}
+	defer release()
+	database := a.config.Database.Reveal()
+	if database == "" && a.folder.has(postgresFile) {
+		return adminToken, 0, fmt.Errorf("the data in %s is kept in PostgreSQL; set BULKHEAD_DATABASE, or delete %s to start afresh on SQLite", a.folder.dir, a.folder.path(postgresFile))
+	}
+	masterKey, keySource, err := a.findMasterKey()
+	if err != nil {
+		return adminToken, 0, err
+	}
+	a.scrubber.Add(a.config.Database)
+	a.db, err = store.Open(ctx, store.Options{Path: a.folder.path(databaseFile), URL: database, LeaseTTL: a.config.LeaseTTL, Metrics: a.metrics, Log: a.log})
+	if err != nil {
+		return adminToken, 0, err
+	}
+	a.stops = append(a.stops, a.db.Close)
+	if masterKey, err = a.settleMasterKey(ctx, masterKey, keySource); err != nil {
+		return adminToken, 0, err
+	}
+	if err := a.db.Migrate(ctx); err != nil {
+		return adminToken, 0, err
+	}
+	if adminToken, err = a.adminToken(); err != nil {
+		return adminToken, 0, err
+	}
+	if database != "" && !a.folder.has(databaseFile) {
+		if err := a.folder.write(postgresFile, nil); err != nil {
+			return adminToken, 0, err
+		}
+	}
+	if seen, err = a.db.Revision(ctx); err != nil {
+		return adminToken, 0, err
+	}
+	a.vault, err = secrets.Open(ctx, secrets.Options{
+		DB: a.db, MasterKey: masterKey, Getenv: a.config.Getenv, LogScrubber: &a.scrubber, Metrics: a.metrics, Log: a.log,
+		ServerSecrets: []secrets.Value{masterKey, adminToken, a.localToken, a.config.Database}, ServerFiles: a.ownFiles(),
+	})
+	return adminToken, seen, err
+}

@@ -1,8 +1,0 @@
-package app
-
-import "bulkhead/internal/approvals"
-
-func (a *App) wireApprovals() error {
-	a.approvals = approvals.NewDesk(a.db, a.audit, a.metrics)
-	return nil
-}
