@@ -129,12 +129,12 @@ func (b *batch) answerAtOnce(tx *store.Tx, a arrival, m *message, answer func() 
 		return err
 	}
 	text, err := answer()
+	if err := b.noteAtOnce(tx, a, err); err != nil {
+		return err
+	}
 	if refusal := fault.As(err); refusal != nil {
 		b.audited = append(b.audited, audit.Entry{Actor: a.person.ID, Action: "message.send", Target: a.From.Chat, Code: refusal.Code})
 		text = "I did not take that: " + refusal.Message + "."
-		if err := b.channel.noteRefusal(tx, a.Inbound, refusal.Message); err != nil {
-			return err
-		}
 	} else if err != nil {
 		return err
 	}

@@ -107,11 +107,6 @@ func (c *chatChannel) storeVerdicts(ctx context.Context) {
 	}
 }
 
-// noteRefusal stores that a message was refused, in the transaction that refuses it.
-func (c *chatChannel) noteRefusal(tx *store.Tx, m channel.Inbound, _ string) error {
-	return c.saveVerdicts(tx.In(c.ctx), map[channel.Address]verdict{placeOf(m): {time.Now(), fateRefused, "an error"}})
-}
-
 // noteAtOnce stores that a message was answered without a turn, or refused, in the transaction that does so.
 // Of a refusal it keeps the code alone, since the message may quote the sender.
 func (b *batch) noteAtOnce(tx *store.Tx, a arrival, refusal error) error {
