@@ -58,6 +58,9 @@ type Options struct {
 	Metrics   *metrics.Metrics
 	Log       *slog.Logger
 
+	Data   DataOptions
+	Doctor DoctorOptions
+
 	Version string
 	// Origins are the web origins besides the server's own whose pages may open a WebSocket.
 	Origins []string
@@ -91,6 +94,8 @@ func New(ctx context.Context, options Options) *Server {
 	options.Node.Answer(topicRequest, s.answerRelayed)
 	s.addOperations()
 	s.addNodes()
+	s.addData()
+	s.addDoctor()
 	s.addProfiles()
 	s.addSecrets()
 	s.addTokens()

@@ -31,6 +31,7 @@ func (a *App) wireBackground() error {
 	a.wireCron()
 	a.wireWorkers()
 	a.wireCurator()
+	a.wireRetention()
 	return a.wireBrowser()
 }
 

@@ -1,0 +1,6 @@
+package api
+
+func (s *Server) addData() {}
+
+// DataOptions are what backups and exports need.
+type DataOptions struct{}
