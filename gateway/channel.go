@@ -78,6 +78,9 @@ func (c *chatChannel) reconcile(ctx context.Context) error {
 		return c.claim(ctx, "")
 	}
 
+	if err := c.dropListedPairings(ctx, config.Audience); err != nil {
+		return err
+	}
 	names := append([]string{config.TokenSecret}, config.OtherSecrets...)
 	values := make([]string, len(names))
 	waiting := ChannelStatus{State: stateWaiting}

@@ -56,7 +56,7 @@ type JobRun struct {
 
 const selectRuns = `SELECT r.id, r.job_id, r.seq, r.cause, r.state, r.due_at, r.occurrences, r.late, r.started_at, r.ended_at, r.session_id, r.output, r.code, r.error,
 	coalesce(o.state, r.delivery), coalesce(o.error, r.delivery_error), r.running_on, r.deaths
-	FROM job_runs r LEFT JOIN outbox o ON o.id = r.delivery_id AND o.profile_id = r.profile_id WHERE r.profile_id = $1 `
+	FROM job_runs r LEFT JOIN outbox o ON o.id = r.delivery_id AND (o.profile_id = r.profile_id OR o.routed_for = r.profile_id) WHERE r.profile_id = $1 `
 
 func readRuns(tx *store.Tx, query string, args ...any) ([]JobRun, error) {
 	return store.Collect(tx, query, args, func(r *JobRun) []any {
