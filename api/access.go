@@ -61,6 +61,7 @@ type call struct {
 	token      tokens.Token
 	credential secrets.Value
 	entry      audit.Entry
+	address    string   // the client's
 	problem    *problem // once one has been written
 	openAI     bool     // its errors have OpenAI's shape
 }
@@ -87,7 +88,7 @@ func (c *call) person() profiles.Person {
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		rule := s.rules[r.Method+" "+chi.RouteContext(r.Context()).RoutePattern()]
-		c := &call{entry: audit.Entry{Actor: "anonymous", Action: rule.action, Profile: pathParam(r, "p"), Target: auditTarget(r)}, openAI: speaksOpenAI(r)}
+		c := &call{entry: audit.Entry{Actor: "anonymous", Action: rule.action, Profile: pathParam(r, "p"), Target: auditTarget(r)}, address: r.RemoteAddr, openAI: speaksOpenAI(r)}
 		ctx := context.WithValue(r.Context(), callKey{}, c)
 		// Every body is read as what its route takes, so `curl -d` needs no header.
 		r.Header.Set("Content-Type", "application/json")
@@ -238,6 +239,7 @@ func (s *Server) conclude(ctx context.Context, c *call) {
 	if c.entry.ID != 0 {
 		s.options.Audit.Finish(ctx, &c.entry)
 	} else if c.problem != nil && (crossed || c.problem.Status == http.StatusUnauthorized || c.problem.Status == http.StatusForbidden) {
+		c.entry.Address = c.address
 		s.options.Audit.Refuse(ctx, c.entry.Actor, c.entry) // which counts it
 		return
 	}
@@ -249,7 +251,7 @@ func (s *Server) conclude(ctx context.Context, c *call) {
 // unrouted answers a request that matched no route. Only a caller with a token learns that.
 func (s *Server) unrouted(refusal error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{entry: audit.Entry{Actor: "anonymous", Action: "unknown_route"}, openAI: speaksOpenAI(r)}
+		c := &call{entry: audit.Entry{Actor: "anonymous", Action: "unknown_route"}, address: r.RemoteAddr, openAI: speaksOpenAI(r)}
 		ctx := context.WithValue(r.Context(), callKey{}, c)
 		err := s.authenticate(ctx, r, c)
 		if err == nil || strings.HasPrefix(r.URL.Path, "/hooks/") {

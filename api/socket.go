@@ -89,8 +89,21 @@ func (s *Server) openSocket(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) originAllowed(r *http.Request) bool {
 	origin := r.Header.Get("Origin")
 	parsed, err := url.Parse(origin)
-	return origin == "" || err == nil && strings.EqualFold(parsed.Host, r.Host) ||
+	return origin == "" || err == nil && isOwnOrigin(parsed, r) ||
 		slices.ContainsFunc(s.options.Origins, func(allowed string) bool { return strings.EqualFold(allowed, origin) })
+}
+
+// isOwnOrigin takes an https page for a plain request, which a proxy that is not trusted may have decrypted, but not the reverse.
+func isOwnOrigin(origin *url.URL, r *http.Request) bool {
+	host := r.Host
+	if origin.Scheme == "https" {
+		host = strings.TrimSuffix(host, ":443")
+	} else if r.URL.Scheme == "https" {
+		return false
+	} else {
+		host = strings.TrimSuffix(host, ":80")
+	}
+	return strings.EqualFold(origin.Host, host) || strings.EqualFold(origin.Host, r.Host)
 }
 
 func (c *socket) serve(ctx context.Context, caller *call) {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,6 +51,10 @@ type Config struct {
 	MaxTurns     int
 	Version      string
 
+	TLSCert, TLSKey string // files; empty for plain HTTP
+	TrustedProxies  []netip.Prefix
+	AuditRetention  time.Duration // 0: for ever
+
 	Getenv    func(name string) string
 	LogOutput io.Writer
 	LogJSON   bool
@@ -69,18 +74,19 @@ type App struct {
 	metrics    *metrics.Metrics
 	trimmer    trimmer
 
-	ctx      context.Context // unscoped; it ends with the profiles' work, before the database does
-	db       *store.DB
-	vault    *secrets.Vault
-	audit    *audit.Log
-	registry *profiles.Registry
-	node     *cluster.Node
-	tokens   *tokens.Store
-	gateway  *gateway.Gateway
-	api      *api.Server
-	listener net.Listener
-	failed   chan error     // has room for the HTTP server
-	stops    []func() error // run last to first
+	ctx         context.Context // unscoped; it ends with the profiles' work, before the database does
+	db          *store.DB
+	vault       *secrets.Vault
+	audit       *audit.Log
+	registry    *profiles.Registry
+	node        *cluster.Node
+	tokens      *tokens.Store
+	gateway     *gateway.Gateway
+	api         *api.Server
+	listener    net.Listener
+	certificate *certificate   // nil without TLS
+	failed      chan error     // has room for the HTTP server
+	stops       []func() error // run last to first
 }
 
 // Start returns once the server is taking requests. It runs until Stop, whatever becomes of ctx.
@@ -156,6 +162,15 @@ func start(ctx context.Context, config Config, folder *folder, offline bool) (*A
 func (a *App) onStop(stop func()) { a.stops = append(a.stops, func() error { stop(); return nil }) }
 
 func (a *App) startParts(ctx context.Context) (err error) {
+	if a.config.TLSCert != "" && !a.offline {
+		if a.certificate, err = loadCertificate(a.config.TLSCert, a.config.TLSKey); err != nil {
+			return err
+		}
+		// Not a refusal: the bots need no certificate, and a renewal is taken up without a restart.
+		if err := validity(a.certificate.pair); err != nil {
+			a.log.ErrorContext(ctx, "clients will refuse this server until its certificate is renewed", "error", err)
+		}
+	}
 	if a.listener, err = net.Listen("tcp", a.config.Listen); err != nil {
 		return fmt.Errorf("cannot listen; choose another address with --listen: %w", err)
 	}
@@ -182,13 +197,13 @@ func (a *App) startParts(ctx context.Context) (err error) {
 	if err := spawn.Go(a.ctx, "app.purge", a.purge); err != nil {
 		return err
 	}
-	a.log.InfoContext(ctx, "serving", "url", "http://"+a.Address(), "database", a.db.Kind(), "node", a.config.Node, "profiles", len(a.registry.List()), "version", a.config.Version)
-	return a.folder.writeAddress(address{URL: a.URL(), Token: a.localToken.Reveal(), PID: os.Getpid()})
+	a.log.InfoContext(ctx, "serving", "url", a.Address(), "database", a.db.Kind(), "node", a.config.Node, "profiles", len(a.registry.List()), "version", a.config.Version)
+	return a.folder.writeAddress(address{URL: "http://" + a.localAddress(), Token: a.localToken.Reveal(), PID: os.Getpid()})
 }
 
 func (a *App) serveHTTP(ctx context.Context) error {
 	server := &http.Server{
-		Handler: a.api, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: a.handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		BaseContext: func(net.Listener) context.Context { return a.ctx },
 		ErrorLog:    slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 	}
@@ -215,8 +230,9 @@ func (a *App) serveHTTP(ctx context.Context) error {
 	if err := a.join(); err != nil {
 		return err
 	}
+	listener := a.secure(server)
 	return spawn.Go(ctx, "app.http", func(context.Context) {
-		if err := server.Serve(a.listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			a.failed <- err
 		}
 	})
@@ -229,16 +245,25 @@ func (a *App) purge(ctx context.Context) {
 	}
 }
 
-// Address is the host and port that the server listens on.
-func (a *App) Address() string { return a.listener.Addr().String() }
+// Address is the scheme, host and port that the server listens on.
+func (a *App) Address() string { return a.scheme() + a.listener.Addr().String() }
+
+func (a *App) scheme() string {
+	if a.certificate != nil {
+		return "https://"
+	}
+	return "http://"
+}
 
 // URL is where this machine reaches the server.
-func (a *App) URL() string {
+func (a *App) URL() string { return a.scheme() + a.localAddress() }
+
+func (a *App) localAddress() string {
 	local := *a.listener.Addr().(*net.TCPAddr)
 	if local.IP.IsUnspecified() {
 		local.IP = net.IPv4(127, 0, 0, 1)
 	}
-	return "http://" + local.String()
+	return local.String()
 }
 
 // Log is the server's log.

@@ -38,6 +38,7 @@ type Entry struct {
 	Target    string    `json:"target,omitempty"`
 	Outcome   Outcome   `json:"outcome"`
 	Code      string    `json:"code,omitempty" doc:"Why it was refused or failed"`
+	Address   string    `json:"address,omitempty" doc:"The IP address of a client that was refused access"`
 }
 
 // Anyone can cause refusals, so each source may record only so many. The metric counts them all.
@@ -76,8 +77,8 @@ func (l *Log) field(ctx context.Context, text string) string {
 }
 
 func (l *Log) add(tx *store.Tx, e *Entry) error {
-	return tx.Get(`INSERT INTO audit (at, actor, action, profile_id, profile, target, outcome, code) VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id`,
-		store.Args{time.Now(), e.Actor, e.Action, e.ProfileID, e.Profile, e.Target, string(e.Outcome), e.Code}, &e.ID)
+	return tx.Get(`INSERT INTO audit (at, actor, action, profile_id, profile, target, outcome, code, address) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id`,
+		store.Args{time.Now(), e.Actor, e.Action, e.ProfileID, e.Profile, e.Target, string(e.Outcome), e.Code, e.Address}, &e.ID)
 }
 
 // Record stores entries and sets their ids. Record a change as Started before making it, and make
@@ -135,6 +136,9 @@ func (l *Log) announce(ctx context.Context, level slog.Level, message string, e 
 	if e.Code != "" {
 		attrs = append(attrs, slog.String("code", e.Code))
 	}
+	if e.Address != "" {
+		attrs = append(attrs, slog.String("address", e.Address))
+	}
 	if e.ProfileID != "" && profiles.NameIn(ctx) == "" {
 		attrs = append(attrs, slog.String("profile", e.Profile))
 	}
@@ -184,11 +188,11 @@ func (l *Log) List(ctx context.Context, profile, profileID string, before int64,
 	if before == 0 {
 		before = math.MaxInt64
 	}
-	query, args := `SELECT id, at, actor, action, profile_id, profile, target, outcome, code FROM audit WHERE id < $1`, store.Args{before, limit}
+	query, args := `SELECT id, at, actor, action, profile_id, profile, target, outcome, code, address FROM audit WHERE id < $1`, store.Args{before, limit}
 	if profile != "" {
 		query, args = query+` AND profile = $3 AND ($4 = '' OR profile_id = $4)`, append(args, profile, profileID)
 	}
 	return store.Collect(l.db.ReadAll(ctx), query+` ORDER BY id DESC LIMIT $2`, args, func(e *Entry) []any {
-		return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.ProfileID, &e.Profile, &e.Target, &e.Outcome, &e.Code}
+		return []any{&e.ID, &e.At, &e.Actor, &e.Action, &e.ProfileID, &e.Profile, &e.Target, &e.Outcome, &e.Code, &e.Address}
 	})
 }

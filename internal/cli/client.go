@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ type client struct {
 	offline bool   // the folder has no server, and is open in this process
 	url     string
 	token   secrets.Value
+	tls     *tls.Config // nil for the system's authorities
 	http    *http.Client
 	release func() error
 }
@@ -128,6 +130,10 @@ func (c *client) unreachable(ctx context.Context, err error) error {
 	fix := "start it with `bulkhead serve`, or correct --url or BULKHEAD_URL"
 	if c.folder != "" {
 		fix = "it may be stopping, so try again"
+	} else if _, unverified := errors.AsType[*tls.CertificateVerificationError](err); unverified {
+		fix = "use a name that its certificate has, and name a private authority's certificate in BULKHEAD_CA_FILE. On the server's own machine, --data needs neither"
+	} else if errors.Is(err, http.ErrSchemeMismatch) {
+		fix = "it does not speak TLS, so use http://, or start it with --tls-cert and --tls-key"
 	}
 	return &problem{Code: "server_unreachable", Detail: fmt.Sprintf("cannot reach the server at %s (%v); %s", c.url, err, fix)}
 }

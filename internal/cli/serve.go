@@ -22,9 +22,10 @@ import (
 
 type serveFlags struct {
 	app.Config
-	database, logFormat, logLevel string
-	leaseTTL, drainTimeout        profiles.Duration
-	demo                          bool
+	database, logFormat, logLevel          string
+	proxies                                []string
+	leaseTTL, drainTimeout, auditRetention profiles.Duration
+	demo                                   bool
 }
 
 func newServe(t Terminal, out *printer) *cobra.Command {
@@ -63,6 +64,9 @@ folder when they are not given. With --database, the master key must be given.`,
 	flags.TextVar(&f.leaseTTL, "lease-ttl", profiles.Duration(app.DefaultLeaseTTL), "the `duration` for which a silent node keeps its hold on PostgreSQL")
 	flags.StringVar(&f.PublicURL, "public-url", "", "the `URL` at which platforms reach this server, for registering webhooks")
 	flags.StringSliceVar(&f.AllowOrigins, "allow-origin", nil, "a web `origin` whose pages may open a WebSocket; repeatable")
+	tlsFlags(flags, &f.Config)
+	flags.StringSliceVar(&f.proxies, "trusted-proxy", nil, "the address or `CIDR` of a proxy whose X-Forwarded headers are believed; repeatable")
+	flags.TextVar(&f.auditRetention, "audit-retention", profiles.Duration(0), "the `duration` for which audit entries are kept, such as 365d; 0s is for ever")
 	flags.IntVar(&f.MaxTurns, "max-turns", app.DefaultMaxTurns, "the `number` of turns that run at once, over all profiles")
 	flags.TextVar(&f.drainTimeout, "drain-timeout", profiles.Duration(app.DefaultDrainTimeout), "the `duration` that running turns get after SIGTERM; the rest go on after the next start")
 	flags.StringVar(&f.logFormat, "log-format", "", "the log's `format`, text or json (default: text on a terminal)")
@@ -98,6 +102,13 @@ func (f *serveFlags) check(t Terminal) (err error) {
 			return usagef("--allow-origin takes a scheme and a host, such as https://app.example.com")
 		}
 	}
+	if f.TrustedProxies, err = parseProxies(f.proxies); err != nil {
+		return err
+	}
+	if err := checkTLSFlags(&f.Config); err != nil {
+		return err
+	}
+	f.AuditRetention = time.Duration(f.auditRetention)
 	_, _, badListen := net.SplitHostPort(f.Listen)
 	switch {
 	case badListen != nil:
@@ -106,6 +117,8 @@ func (f *serveFlags) check(t Terminal) (err error) {
 		return usagef("--public-url takes an http or https URL with no query, such as https://bots.example.com")
 	case f.LeaseTTL < time.Second:
 		return usagef("--lease-ttl must be at least 1s")
+	case f.AuditRetention != 0 && f.AuditRetention < time.Second:
+		return usagef("--audit-retention must be at least 1s, or 0s to keep entries for ever")
 	case f.MaxTurns < 1:
 		return usagef("--max-turns must be at least 1")
 	case f.logFormat != "" && f.logFormat != "json" && f.logFormat != "text":
@@ -142,7 +155,7 @@ func (f *serveFlags) serve(ctx context.Context, t Terminal, out *printer) error 
 		out.result(map[string]string{"url": server.URL(), "data": f.DataDir})
 		t.Out = t.Err
 	}
-	fmt.Fprintf(t.Out, "Bulkhead is listening on http://%s, with its data in %s\n", server.Address(), f.DataDir)
+	fmt.Fprintf(t.Out, "Bulkhead is listening on %s, with its data in %s\n", server.Address(), f.DataDir)
 	if f.demo {
 		err = f.showDemo(server, t)
 	}

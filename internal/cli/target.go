@@ -3,9 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"strings"
 	"unicode"
@@ -13,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"bulkhead/internal/app"
+	"bulkhead/internal/egress"
 	"bulkhead/internal/textfile"
 	"bulkhead/secrets"
 )
@@ -42,6 +46,9 @@ func (c *client) connect(ctx context.Context) (err error) {
 	case c.token.Reveal() != "":
 		return nil
 	case c.folder == "":
+		if err := c.trustAuthority(); err != nil {
+			return err
+		}
 		c.token, err = c.terminal.token()
 		return err
 	}
@@ -54,6 +61,25 @@ func (c *client) connect(ctx context.Context) (err error) {
 	}
 	c.offline = err == nil && !c.findServer()
 	return err
+}
+
+// trustAuthority has the server's certificate verified against BULKHEAD_CA_FILE alone, if that is set.
+func (c *client) trustAuthority() error {
+	path := c.terminal.Getenv("BULKHEAD_CA_FILE")
+	if path == "" {
+		return nil
+	}
+	text, err := app.ReadPEM(path)
+	if err != nil {
+		return fmt.Errorf("cannot read BULKHEAD_CA_FILE: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM([]byte(text)) {
+		return fmt.Errorf("BULKHEAD_CA_FILE names %s, which holds no certificate; it takes the authority's certificate, not a key", path)
+	}
+	c.tls, c.http = &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}, egress.NewClient()
+	c.http.Transport.(*http.Transport).TLSClientConfig = c.tls
+	return nil
 }
 
 func (c *client) findServer() bool {
