@@ -37,6 +37,7 @@ type Settings struct {
 	Browser         Browser              `json:"browser,omitzero"`
 	Curator         Curator              `json:"curator,omitzero"`
 	Limits          Limits               `json:"limits"`
+	Retention       Retention            `json:"retention,omitzero"`
 	Channels        Channels             `json:"channels,omitzero"`
 	Webhooks        map[string]Webhook   `json:"webhooks,omitempty" keys:"label"`
 	Transcription   *Transcription       `json:"transcription,omitempty"`
@@ -177,6 +178,13 @@ type Curator struct {
 	Review       string   `json:"review,omitempty" default:"propose" enum:"none,propose,apply" off:"none"`
 	Learn        bool     `json:"learn" default:"true"`
 	LearnAfter   int      `json:"learn_after,omitempty" default:"10" range:"1,10000"` // steps with tools, in one turn
+}
+
+// Retention says how long a profile's records are kept. What is zero is kept for ever, but for bookkeeping.
+type Retention struct {
+	Transcripts Duration `json:"transcripts,omitempty"`
+	Runs        Duration `json:"runs,omitempty"` // the transcripts of finished runs; zero: as Transcripts
+	Events      Duration `json:"events,omitempty"`
 }
 
 // Limits bound what one profile may hold and run.

@@ -58,7 +58,7 @@ func sharedKey(tx *store.Tx, master key) (key, error) {
 	return shared, nil
 }
 
-// Open opens the vault of a migrated database. The first master key to open it is its key for good.
+// Open opens the vault of a migrated database. The first master key to open it is its key until Rotate.
 func Open(ctx context.Context, options Options) (*Vault, error) {
 	master, err := parseMasterKey(options.MasterKey)
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 const (
 	masterKeyVariable  = "BULKHEAD_MASTER_KEY"
+	newKeyVariable     = "BULKHEAD_NEW_MASTER_KEY"
 	adminTokenVariable = "BULKHEAD_ADMIN_TOKEN"
 	minTokenBytes      = 16
 )
@@ -28,7 +29,7 @@ func (a *App) findKey(variable, file string) (value secrets.Value, source string
 		return value, "", fmt.Errorf("both %s and %[1]s_FILE are set; unset one", variable)
 	case text != "":
 		source = variable
-	case path == "" && !a.folder.has(file):
+	case path == "" && (file == "" || !a.folder.has(file)):
 		return value, "", nil
 	default:
 		if path == "" {
@@ -66,7 +67,10 @@ func (a *App) settleMasterKey(ctx context.Context, key secrets.Value, source str
 	if source != "" {
 		err := secrets.Verify(ctx, a.db, key)
 		if errors.Is(err, secrets.ErrWrongMasterKey) {
-			err = fmt.Errorf("%w: the key in %s is not the one that this database was encrypted with. Nothing was changed; give the original key in %s or %[3]s_FILE", err, source, masterKeyVariable)
+			if next, rotated, err := a.rotatedKey(ctx, key, source); rotated || err != nil {
+				return next, err
+			}
+			err = fmt.Errorf("%w: the key in %s is not the one that this database was encrypted with. Nothing was changed; give the original key, or after `bulkhead key rotate` the new one, in %s or %[3]s_FILE", err, source, masterKeyVariable)
 		} else if err != nil {
 			err = fmt.Errorf("cannot use the key in %s: %w", source, err)
 		}
@@ -101,9 +105,15 @@ func (a *App) keep(file string, value secrets.Value) error {
 
 // ownFiles are the files that no profile may be granted.
 func (a *App) ownFiles() []string {
-	files := []string{a.config.Getenv(masterKeyVariable + "_FILE"), a.config.Getenv(adminTokenVariable + "_FILE"), "/proc/self/environ", "/proc/self/cmdline"}
+	files := []string{a.config.Getenv(masterKeyVariable + "_FILE"), a.config.Getenv(adminTokenVariable + "_FILE"), a.config.Getenv(newKeyVariable + "_FILE"), "/proc/self/environ", "/proc/self/cmdline"}
 	for _, name := range []string{masterKeyFile, AdminTokenFile, addressFile, filepath.Join(a.folder.seat, addressFile), databaseFile, databaseFile + "-wal"} {
 		files = append(files, a.folder.path(name))
+	}
+	entries, _ := os.ReadDir(a.folder.dir) // it has just been written to
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), masterKeyFile+".") {
+			files = append(files, a.folder.path(entry.Name()))
+		}
 	}
 	return files
 }

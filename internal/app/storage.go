@@ -16,30 +16,17 @@ func (a *App) openStorage(ctx context.Context) (adminToken secrets.Value, seen i
 		return adminToken, 0, err
 	}
 	defer release()
-	database := a.config.Database.Reveal()
-	if database == "" && a.folder.has(postgresFile) {
-		return adminToken, 0, fmt.Errorf("the data in %s is kept in PostgreSQL; set BULKHEAD_DATABASE, or delete %s to start afresh on SQLite", a.folder.dir, a.folder.path(postgresFile))
-	}
-	masterKey, keySource, err := a.findMasterKey()
+	masterKey, _, err := a.openDatabase(ctx, false)
 	if err != nil {
 		return adminToken, 0, err
 	}
-	a.scrubber.Add(a.config.Database)
-	a.db, err = store.Open(ctx, store.Options{Path: a.folder.path(databaseFile), URL: database, LeaseTTL: a.config.LeaseTTL, Metrics: a.metrics, Log: a.log})
-	if err != nil {
-		return adminToken, 0, err
-	}
-	a.stops = append(a.stops, a.db.Close)
-	if masterKey, err = a.settleMasterKey(ctx, masterKey, keySource); err != nil {
-		return adminToken, 0, err
-	}
-	if err := a.db.Migrate(ctx); err != nil {
-		return adminToken, 0, err
+	if err := secrets.FinishRotation(ctx, a.db); err != nil {
+		a.log.WarnContext(ctx, "cannot clear the old master key's traces from the database; the next start tries again", "error", err)
 	}
 	if adminToken, err = a.adminToken(); err != nil {
 		return adminToken, 0, err
 	}
-	if database != "" && !a.folder.has(databaseFile) {
+	if a.db.Shared() && !a.folder.has(databaseFile) {
 		if err := a.folder.write(postgresFile, nil); err != nil {
 			return adminToken, 0, err
 		}
@@ -52,4 +39,26 @@ func (a *App) openStorage(ctx context.Context) (adminToken secrets.Value, seen i
 		ServerSecrets: []secrets.Value{masterKey, adminToken, a.localToken, a.config.Database}, ServerFiles: a.ownFiles(),
 	})
 	return adminToken, seen, err
+}
+
+// openDatabase opens and migrates the database, and returns the master key that fits it.
+func (a *App) openDatabase(ctx context.Context, alone bool) (masterKey secrets.Value, keySource string, err error) {
+	database := a.config.Database.Reveal()
+	if database == "" && a.folder.has(postgresFile) {
+		return masterKey, "", fmt.Errorf("the data in %s is kept in PostgreSQL; set BULKHEAD_DATABASE, or delete %s to start afresh on SQLite", a.folder.dir, a.folder.path(postgresFile))
+	}
+	masterKey, keySource, err = a.findMasterKey()
+	if err != nil {
+		return masterKey, "", err
+	}
+	a.scrubber.Add(a.config.Database)
+	a.db, err = store.Open(ctx, store.Options{Path: a.folder.path(databaseFile), URL: database, LeaseTTL: a.config.LeaseTTL, Alone: alone, Metrics: a.metrics, Log: a.log})
+	if err != nil {
+		return masterKey, "", err
+	}
+	a.stops = append(a.stops, a.db.Close)
+	if masterKey, err = a.settleMasterKey(ctx, masterKey, keySource); err != nil {
+		return masterKey, "", err
+	}
+	return masterKey, keySource, a.db.Migrate(ctx)
 }

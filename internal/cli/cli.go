@@ -1,4 +1,4 @@
-// Package cli is the bulkhead command. Every verb but serve is a client of the API.
+// Package cli is the bulkhead command. Most verbs are clients of the API.
 package cli
 
 import (
@@ -79,7 +79,7 @@ func (v *invocation) newRoot() *cobra.Command {
 		Use: "bulkhead", Short: "Serve many AI agent profiles from one process",
 		Long: `Bulkhead serves many AI agent profiles from one process.
 
-Every verb but serve is a client of the API. It works on a data folder (--data), whether or not a
+Most verbs are clients of the API. Each works on a data folder (--data), whether or not a
 server is running there, or on a server's address (--url) with the token in BULKHEAD_TOKEN or
 BULKHEAD_TOKEN_FILE. The exit status is 0 on success, 1 on failure and 2 on wrong usage.`,
 		Example: `  bulkhead init
@@ -87,7 +87,7 @@ BULKHEAD_TOKEN_FILE. The exit status is 0 on success, 1 on failure and 2 on wron
   bulkhead chat assistant "Hello"
   BULKHEAD_TOKEN_FILE=admin.token bulkhead status --url https://bots.example.com`,
 		SilenceUsage: true, SilenceErrors: true,
-	}, v.newInit(), newServe(v.terminal, v.printer), v.newChat(), v.newStatus(), v.newApply(), v.newProfile(), v.newSecret(),
+	}, v.newInit(), newServe(v.terminal, v.printer), v.newChat(), v.newStatus(), v.newApply(), v.newProfile(), v.newSecret(), v.newKey(),
 		v.newToken(), v.newSession(), v.newApproval(), v.newSkill(), v.newUsage(), v.newCron(), v.newKanban(),
 		v.newCurator(), v.newInstall(), v.newNodes(), v.newDoctor(), v.newAudit(), v.newPairing(), v.newWhy(), v.newDeliveries(), v.newNotify(), v.newVersion())
 	root.AddCommand(v.dataVerbs()...)

@@ -9,7 +9,8 @@ import (
 	"os"
 	"sync"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/spawn"
@@ -23,6 +24,7 @@ const (
 // sqliteEngine has one writer goroutine. It puts the writes that arrived during the last commit
 // into the next, so that they share an fsync and none waits for a timer.
 type sqliteEngine struct {
+	path    string
 	pool    *sql.DB
 	reads   *prepared
 	conn    *sql.Conn // the writer's
@@ -64,7 +66,7 @@ func openSQLite(ctx context.Context, options Options) (_ engine, _ *sql.DB, err 
 		return nil, nil, errors.Join(fmt.Errorf("open the database %s: %w", options.Path, err), pool.Close())
 	}
 	e := &sqliteEngine{
-		pool: pool, conn: conn, metrics: options.Metrics,
+		path: options.Path, pool: pool, conn: conn, metrics: options.Metrics,
 		reads:  &prepared{prepare: pool.PrepareContext},
 		writes: &prepared{prepare: conn.PrepareContext},
 		writer: spawn.NewGroup(ctx, nil),
@@ -95,6 +97,7 @@ func (e *sqliteEngine) write(_ context.Context, fn func(runner) error) error {
 // commitAll ends when the engine closes, not with ctx: it records what the last work did.
 func (e *sqliteEngine) commitAll(ctx context.Context) {
 	batch := make([]*pendingWrite, 0, maxBatch)
+	padded := false
 	for first := range e.queue {
 		batch = append(batch[:0], first)
 		for len(batch) < maxBatch && len(e.queue) > 0 {
@@ -103,6 +106,8 @@ func (e *sqliteEngine) commitAll(ctx context.Context) {
 		err := e.commit(ctx, batch)
 		if err != nil {
 			_ = e.control(ctx, "ROLLBACK") // fails if SQLite has rolled back by itself
+		} else if !padded {
+			padded = e.padLog()
 		}
 		for _, w := range batch {
 			if w.err == nil {
@@ -119,11 +124,14 @@ func (e *sqliteEngine) commit(ctx context.Context, batch []*pendingWrite) error 
 	if err := e.control(ctx, "BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
+	writes := &untilBroken{runner: e.writes}
 	for _, w := range batch {
 		if err := e.control(ctx, "SAVEPOINT one"); err != nil {
 			return err
 		}
-		if w.err = spawn.Try(func() error { return w.fn(e.writes) }); w.err != nil {
+		if w.err = spawn.Try(func() error { return w.fn(writes) }); writes.broken != nil {
+			return wrap(writes.broken)
+		} else if w.err != nil {
 			if err := e.control(ctx, "ROLLBACK TO one"); err != nil {
 				return err
 			}
@@ -137,6 +145,44 @@ func (e *sqliteEngine) commit(ctx context.Context, batch []*pendingWrite) error 
 	}
 	e.metrics.Commits.Inc()
 	return nil
+}
+
+// untilBroken runs nothing after a failure of the disk. SQLite may have rolled the transaction back,
+// and would then commit each further statement by itself.
+type untilBroken struct {
+	runner
+	broken error
+}
+
+func (u *untilBroken) exec(ctx context.Context, query string, args []any) (sql.Result, error) {
+	if u.broken != nil {
+		return nil, u.broken
+	}
+	result, err := u.runner.exec(ctx, query, args)
+	return result, u.note(err)
+}
+
+func (u *untilBroken) query(ctx context.Context, query string, args []any) (*sql.Rows, error) {
+	if u.broken != nil {
+		return nil, u.broken
+	}
+	rows, err := u.runner.query(ctx, query, args)
+	return rows, u.note(err)
+}
+
+func (u *untilBroken) note(err error) error {
+	const primary = 0xff
+	if code := sqliteCode(err) & primary; code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR {
+		u.broken = err
+	}
+	return err
+}
+
+func sqliteCode(err error) int {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		return failure.Code()
+	}
+	return sqlite3.SQLITE_OK
 }
 
 func (e *sqliteEngine) control(ctx context.Context, statement string) error {

@@ -38,6 +38,7 @@ type DB struct {
 	ttl     time.Duration
 
 	announced atomic.Int64
+	lastFull  atomic.Pointer[time.Time]
 }
 
 type dialect string
@@ -118,6 +119,9 @@ func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) 
 		return fn(tx)
 	})
 	if Failed(err) {
+		if Full(err) {
+			db.lastFull.Store(new(time.Now()))
+		}
 		for _, doubted := range tx.doubted {
 			doubted()
 		}
