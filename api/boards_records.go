@@ -24,7 +24,7 @@ type runTranscript struct {
 
 type taskSubscriber struct {
 	Profile string `json:"profile,omitempty" doc:"The member whose bot or session is told; an owner's own by default"`
-	Chat    string `json:"chat,omitempty" doc:"telegram:CHAT, telegram:CHAT:THREAD, or telegram for the home chat"`
+	Chat    string `json:"chat,omitempty" doc:"PLATFORM:CHAT, PLATFORM:CHAT:THREAD, or PLATFORM for its home chat; PLATFORM is telegram, discord or slack"`
 	Session string `json:"session,omitempty" doc:"The client's own name for a session that exists"`
 }
 

@@ -22,7 +22,7 @@ type Status struct {
 	State       string                   `json:"state" enum:"ready,not_ready,paused,template,broken"`
 	Reason      string                   `json:"reason,omitempty" doc:"Why it is not ready, and what to do"`
 	Missing     []string                 `json:"missing,omitempty" doc:"Secrets that a part of it is waiting for"`
-	Inactive    []string                 `json:"inactive,omitempty" doc:"Settings that are stored, but that this version does not act on"`
+	Inactive    []string                 `json:"inactive,omitempty" doc:"Settings that are stored, but have no effect, as a template's channels"`
 	Warnings    []string                 `json:"warnings,omitempty"`
 	Managed     bool                     `json:"managed" doc:"It comes from the server's --config file"`
 	ConfigError string                   `json:"config_error,omitempty" doc:"Why that file's latest version of it was refused"`
@@ -174,7 +174,7 @@ func audienceWarnings(path string, a *profiles.Audience, settings *profiles.Sett
 	strangers := settings.AccessOf(profiles.Person{Role: role})
 	switch {
 	case len(a.Owners)+len(a.Members)+len(a.Guests) == 0:
-		return []string{path + " lets nobody in; add your user id under owners"}
+		return []string{path + " lists nobody; add your user id under owners, or write to the bot and approve its code with `bulkhead pairing approve`"}
 	case role == profiles.Owner:
 		return []string{path + `.owners has "*", so anyone who finds the bot is an owner`}
 	case open && settings.Budget == (profiles.Budget{}) && strangers.MessagesPerHour == 0 && strangers.DailyTokens == 0:

@@ -11,7 +11,7 @@ type Value struct {
 	Path     string `json:"path"`
 	Value    any    `json:"value"`
 	Source   string `json:"source"`             // the profile or template that set it, or "default"
-	Inactive bool   `json:"inactive,omitempty"` // this version does not act on it
+	Inactive bool   `json:"inactive,omitempty"` // it has no effect
 }
 
 // explain lists the effective values in the order of Settings, without those that are neither set nor have a default.
@@ -31,6 +31,11 @@ func explain(doc *document, lookup func(string) *document) []Value {
 	}
 	e := explainer{chain: chain}
 	e.walk(schema(), settings, "", at)
+	for i, value := range e.values {
+		e.values[i].Inactive = slices.ContainsFunc(inactivePaths(settings.Addr().Interface().(*Settings), doc.tree), func(key string) bool {
+			return strings.HasPrefix(value.Path, key+".")
+		})
+	}
 	return e.values
 }
 

@@ -34,15 +34,15 @@ func TestDefaults(t *testing.T) {
 		Channels: Channels{
 			Telegram: &Telegram{
 				TokenSecret: "TELEGRAM_BOT_TOKEN", Mode: "poll", APIURL: "https://api.telegram.org",
-				Pace: true, Audience: Audience{RequireMention: true},
+				Pace: true, Audience: Audience{RequireMention: true, Strangers: "pair", MaxBotHops: 3, Streaming: true, Busy: "queue"},
 			},
 			Slack: &Slack{
 				TokenSecret: "SLACK_BOT_TOKEN", SigningSecret: "SLACK_SIGNING_SECRET", APIURL: "https://slack.com/api/",
-				Pace: true, Audience: Audience{RequireMention: true},
+				Pace: true, Audience: Audience{RequireMention: true, Strangers: "pair", MaxBotHops: 3, Streaming: true, Busy: "queue"},
 			},
 		},
 		location: time.UTC,
-		inactive: []string{"channels.slack"},
+		inactive: []string{},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %+v\nwant %+v", got, want)
@@ -173,7 +173,7 @@ func TestInactive(t *testing.T) {
 		echoHead + "toolsets: [memory]\nchannels: {telegram: {}}\nsecret_sources: {A: {env: B}}": "",
 		"name: a\nextends: mid" + templateFamily:                                                 "",
 		"name: t\ntemplate: true\nchannels: {telegram: {}}\nsecret_sources: {A: {env: B}}":       "secret_sources channels",
-		everyKey + "---\nname: base":                                                             "channels.discord channels.slack",
+		everyKey + "---\nname: base":                                                             "",
 	} {
 		if got := strings.Join(mustResolve(t, text).Inactive(), " "); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -106,7 +106,7 @@ func TestEveryFieldOfARunIsClassedAsKeptOrDropped(t *testing.T) {
 			t.Errorf("Run.%s is %v in the new run, want %v", field.Name, got, want)
 		}
 	}
-	if fields := reflect.TypeFor[profiles.Scope]().NumField(); fields != 3 {
+	if fields := reflect.TypeFor[profiles.Scope]().NumField(); fields != 4 {
 		t.Errorf("Scope has %d fields; what identifies a run belongs in Run, where it is classed", fields)
 	}
 }

@@ -114,7 +114,7 @@ func (v *invocation) warnOfStatus(name string, status gateway.Status) {
 		}
 	}
 	if len(status.Inactive) > 0 {
-		v.warn("%s: stored, but inactive in this version: %s", name, strings.Join(status.Inactive, ", "))
+		v.warn("%s: stored, but of no effect in a template: %s", name, strings.Join(status.Inactive, ", "))
 	}
 	for _, warning := range status.Warnings {
 		v.warn("%s: %s", name, warning)

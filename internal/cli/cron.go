@@ -49,7 +49,7 @@ func jobFlags(cmd *cobra.Command, more map[string]string) func() map[string]any 
 	flags, texts := cmd.Flags(), map[string]*string{}
 	for _, set := range []map[string]string{more, {
 		"name":      "the job's `name` (default: the start of its prompt)",
-		"deliver":   "`where` results go: local (nowhere; the default), telegram (the home chat) or telegram:CHAT[:THREAD]",
+		"deliver":   "`where` results go: local (nowhere; the default), telegram, discord or slack (its home chat), or PLATFORM:CHAT[:THREAD]",
 		"timezone":  "an IANA `zone`, if not the profile's",
 		"if-missed": "the `policy` after downtime: catch_up (the default) or skip",
 		"timeout":   "the longest `duration` of a run (default 30m)",

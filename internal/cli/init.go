@@ -180,12 +180,8 @@ func (s *setup) explainNextSteps() {
 		s.note("\nThe bot answers only while the server runs. Leave this chat, and start it with:\n  %s", s.api.commandLine("serve"))
 	}
 	if s.hasBot && s.owner == "" {
-		s.note(`
-The bot lets nobody in yet. With the server running, write to the bot, and find your id as last_refused_user in:
-  %s
-Then put it under channels.telegram, as owners: ["ID"]:
-  %s > %s.yaml
-  %s`, s.api.commandLine("profile show "+s.name), s.api.commandLine("profile get "+s.name), s.name, s.api.commandLine("apply -f "+s.name+".yaml"))
+		s.note("\nThe bot lets nobody in yet. With the server running, write to it, and approve the code that it answers with:\n  %s",
+			s.api.commandLine("pairing approve "+s.name+" CODE --role owner"))
 	}
 	s.note("")
 }

@@ -171,7 +171,7 @@ func (v *invocation) newSubscription(verb, short string) *cobra.Command {
 		v.result(map[string]string{verb + "d": task.ID})
 		return nil
 	}))
-	cmd.Flags().StringVar(&chat, "chat", "", "a `chat` of the profile's bot: telegram:CHAT, or telegram for its home chat")
+	cmd.Flags().StringVar(&chat, "chat", "", "a `chat` of the profile's bot: PLATFORM:CHAT, or a platform alone for its home chat")
 	cmd.Flags().StringVar(&session, "session", "", "the `name` of one of the profile's sessions")
 	return cmd
 }

@@ -29,7 +29,7 @@ type JobFields struct {
 	Name     *string  `json:"name,omitempty" doc:"By default the start of the prompt"`
 	Schedule *string  `json:"schedule,omitempty" doc:"Such as 0 9 * * 1-5, every 30m, every weekday at 9am or in 2h. A new job needs it"`
 	Prompt   *string  `json:"prompt,omitempty" doc:"A new job needs it"`
-	Deliver  *string  `json:"deliver,omitempty" doc:"local, origin, telegram for the home chat, or telegram:CHAT[:THREAD]"`
+	Deliver  *string  `json:"deliver,omitempty" doc:"local, origin, PLATFORM for its home chat, or PLATFORM:CHAT[:THREAD]; PLATFORM is telegram, discord or slack"`
 	Skills   []string `json:"skills,omitzero" doc:"Their instructions are given to each run"`
 	Timezone *string  `json:"timezone,omitempty" doc:"Empty for the profile's"`
 	IfMissed *string  `json:"if_missed,omitempty" doc:"After downtime: catch_up (the default) runs it once, and skip records a miss"`
@@ -111,13 +111,13 @@ func (job *Job) settle() error {
 	hasOrigin := job.authority.Session != "" || job.Chat != "" && job.Chat != "api"
 	switch word := strings.ToLower(job.Deliver); {
 	case word == toOrigin && !hasOrigin:
-		return invalid("this job was not made in a chat, so it has no origin; set deliver to local, telegram or telegram:CHAT")
+		return invalid("this job was not made in a chat, so it has no origin; set deliver to local, or to a chat such as telegram:CHAT")
 	case word == toOrigin || word == "" && hasOrigin:
 		job.Deliver = toOrigin
 	case word == "" || word == toNowhere || word == "none":
 		job.Deliver = toNowhere
 	case word == "api" || word == runs.Owners || strings.Contains(word, ","):
-		return invalid("deliver takes one of origin, local, telegram and telegram:CHAT")
+		return invalid("deliver takes origin, local, a platform (telegram, discord or slack) for its home chat, or a chat such as telegram:CHAT")
 	}
 	switch {
 	case job.Prompt == "":

@@ -28,7 +28,7 @@ func (tool) Spec(context.Context, *profiles.Scope) (llm.ToolSpec, bool) {
 			`"job_id":{"type":"string","description":"An id or a name."},"name":{"type":"string"},` +
 			`"schedule":{"type":"string","description":"Once: in 2h, at 17:00, tomorrow at 9am, 2030-06-01 09:00. Repeating: every 30m, every weekday at 9am, 0 9 1 * *."},` +
 			`"prompt":{"type":"string","description":"All that the run needs to know."},` +
-			`"deliver":{"type":"string","description":"origin (this chat, the default), local (nowhere) or telegram:CHAT."},` +
+			`"deliver":{"type":"string","description":"origin (this chat, the default), local (nowhere) or PLATFORM:CHAT."},` +
 			`"skills":{"type":"array","items":{"type":"string"}},"timezone":{"type":"string","description":"An IANA name, if not the usual zone."}},"required":["action"]}`),
 	}, true
 }

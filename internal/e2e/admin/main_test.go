@@ -161,7 +161,8 @@ func rows(t *testing.T, s *e2e.Server, skipped ...string) string {
 	}
 	var lines []string
 	for _, table := range query(t, db, tables) {
-		if !slices.Contains(skipped, table) {
+		// The nodes' own tables hold heartbeats, and the ids of what has changed or gone.
+		if !slices.Contains(skipped, table) && table != "nodes" && table != "changes" {
 			for _, row := range query(t, db, "SELECT * FROM "+table) {
 				lines = append(lines, table+" "+row)
 			}

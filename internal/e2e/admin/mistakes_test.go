@@ -52,7 +52,7 @@ func TestTheDemoDoesNotPassOffARealProfileAsOffline(t *testing.T) {
 
 func TestEffectiveValuesSayWhichAreInactive(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
-		s.Start().PutProfile("a", "model: {provider: echo}\nchannels: {slack: {}}")
+		s.Start().PutProfile("a", "template: true\nchannels: {slack: {}}")
 		s.Do(http.MethodGet, e2e.ProfilePath("a", "effective"), nil).Want(http.StatusOK,
 			`{"path":"channels.slack.pace","value":true,"source":"default","inactive":true}`, `{"path":"max_steps","value":90,"source":"default"}`)
 	})

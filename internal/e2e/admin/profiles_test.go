@@ -1,7 +1,6 @@
 package admin_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -63,9 +62,7 @@ func TestFullDocumentIsStoredAndCanBeSentBack(t *testing.T) {
 		s.Start().PutProfile("base", "template: true")
 		s.PutProfile("acme", strings.NewReplacer("MODEL_URL", startModel(t).URL, "BOT_URL", telegram.Start(t).URL).Replace(fullDocument))
 		status := s.Status("acme")
-		equal(t, "inactive", strings.Join(slices.Sorted(slices.Values(status.Inactive)), " "),
-			"channels.discord channels.slack")
-		equal(t, "missing", strings.Join(status.Missing, " "), "MODEL_KEY CRM_TOKEN TELEGRAM_BOT_TOKEN")
+		equal(t, "missing", strings.Join(status.Missing, " "), "MODEL_KEY CRM_TOKEN TELEGRAM_BOT_TOKEN DISCORD_BOT_TOKEN SLACK_BOT_TOKEN SECRET_NAME")
 
 		shown := s.Do("GET", at("acme"), nil).Want(200, `"9007199254740993"`, `"stale_after":"30d"`, `"bearer_secret":"CRM_TOKEN"`).Body
 		s.Do("POST", "/api/v1/apply", shown).Want(200, `"outcome":"unchanged"`)

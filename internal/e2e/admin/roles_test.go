@@ -36,6 +36,12 @@ func roleTable() map[string]access {
 		"GET /openapi.json":          {anyone, 200, ""},
 		"POST /hooks/{p}/{platform}": {anyone, 404, "{}"}, // the profile has no webhook
 
+		"POST /hooks/{p}/custom/{route}": {anyone, 404, "{}"},
+		"GET /v1/models":                 {"owner chat", 200, ""},
+		"GET /v1/models/{model}":         {"owner chat", 200, ""},
+		"POST /v1/chat/completions":      {"owner chat", 200, `{"model": "acme", "messages": [{"role": "user", "content": "hello"}]}`},
+		"GET /api/v1/nodes":              {"viewer", 200, ""},
+
 		"GET /metrics":                  {"viewer metrics", 200, ""},
 		"GET /api/v1/server":            {"viewer owner chat", 200, ""},
 		"GET /api/v1/audit":             {"", 200, ""},
@@ -94,13 +100,15 @@ func roleTable() map[string]access {
 	const b, task, job, upkeep = "/api/v1/boards/{b}", "/api/v1/boards/{b}/tasks/{id}", p + "/jobs/{id}", p + "/curator/runs"
 	for roles, routes := range map[string][]string{
 		"":                  {"PUT " + b, "DELETE " + b},
-		"viewer owner":      {"GET /api/v1/boards", "GET " + b, "GET " + p + "/installs"},
+		"viewer owner":      {"GET /api/v1/boards", "GET " + b, "GET " + p + "/installs", "GET " + p + "/why"},
 		"viewer owner chat": {"GET /api/v1/schedule"},
 		"owner chat": {
 			"GET " + p + "/jobs", "POST " + p + "/jobs", "GET " + job, "PATCH " + job, "DELETE " + job,
 			"POST " + job + "/pause", "POST " + job + "/resume", "POST " + job + "/run", "GET " + job + "/runs", "GET " + job + "/runs/{run}",
 		},
 		"owner": {
+			"POST " + p + "/deliveries/retry", "POST " + p + "/deliveries/{id}/retry",
+			"GET " + p + "/pairings", "POST " + p + "/pairings/approve", "POST " + p + "/pairings/deny", "DELETE " + p + "/pairings/{person}",
 			"POST " + p + "/installs", "GET " + p + "/curator", "GET " + upkeep, "POST " + upkeep, "GET " + upkeep + "/{id}",
 			"POST " + upkeep + "/{id}/accept", "POST " + upkeep + "/{id}/reject", "POST " + upkeep + "/{id}/undo",
 			"POST " + p + "/skills/{name}/pin", "POST " + p + "/skills/{name}/unpin", "POST " + p + "/skills/{name}/adopt",
@@ -148,7 +156,7 @@ func (st stage) request(route string) (method, path string) {
 	method, path, _ = strings.Cut(route, " ")
 	return method, strings.NewReplacer("{p}", st.profile, "{s}", "talk", "{name}", "KEY", "{platform}", "telegram",
 		"tokens/{id}", "tokens/"+st.token, "transcripts/{id}", "transcripts/"+st.transcript, "skills/{name}", "skills/tea", "{version}", "1", "{id}", "nonesuch", "{file}", "nonesuch",
-		"{b}", "nonesuch", "{run}", "1", "{parent}", "nonesuch").Replace(path)
+		"{b}", "nonesuch", "{run}", "1", "{parent}", "nonesuch", "{route}", "nonesuch", "{person}", "telegram:9", "{model}", st.profile).Replace(path)
 }
 
 func (st stage) call(client *e2e.Client, route string) e2e.Response {
@@ -227,18 +235,23 @@ func TestEveryoneElseIsRefusedAndChangesNothing(t *testing.T) {
 			if access.roles == anyone {
 				continue
 			}
-			st.call(s.As(""), route).WantProblem(401, "unauthenticated")
-			st.call(s.As(e2e.AdminToken+"x"), route).WantProblem(401, "unauthenticated")
 			method, path := st.request(route)
+			refuses := func(client *e2e.Client, status int, code string) {
+				if answer := st.call(client, route); strings.HasPrefix(path, "/v1/") { // in OpenAI's shape
+					answer.Want(status, `{"error":{`)
+				} else {
+					answer.WantProblem(status, code)
+				}
+			}
+			refuses(s.As(""), 401, "unauthenticated")
+			refuses(s.As(e2e.AdminToken+"x"), 401, "unauthenticated")
 			empty := send(t, method, s.URL+path, http.Header{"Authorization": {"Bearer "}})
 			equal(t, route+" with an empty token", empty.StatusCode, 401)
 			equal(t, route+" asks for", empty.Header.Get("WWW-Authenticate"), "Bearer")
 			equal(t, route+" through a local proxy", send(t, method, proxy.URL+path, http.Header{}).StatusCode, 401)
 			for role, client := range st.clients {
 				if !access.admits(role) {
-					answer := st.call(client, route)
-					equal(t, route+" as "+role, answer.Status, 403)
-					answer.WantProblem(403, "forbidden")
+					refuses(client, 403, "forbidden")
 				}
 			}
 		}

@@ -22,6 +22,7 @@ func features() []func(*rig) {
 		rotateKeyDuringTurns,
 		pasteOwnSecrets,
 		quoteTokenInTelegramErrors,
+		useOtherWaysIn,
 		useFiles,
 		useTerminal,
 		approve,

@@ -107,6 +107,8 @@ func (r *rig) observeRoutes() {
 			}
 			if route == "/api/v1/schedule" {
 				path += "?spec=@daily"
+			} else if strings.HasSuffix(route, "/why") {
+				path += fmt.Sprint("?chat=telegram:", user)
 			}
 			for _, reader := range append(slices.Clip(readers), admin) {
 				answered = r.observePages(reader.Client, reader.profile, path) || answered

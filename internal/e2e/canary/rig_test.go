@@ -45,7 +45,7 @@ type script func(*side, model.Request) model.Answer
 // side is one of the two profiles.
 type side struct {
 	name, provider, sandbox string
-	settings                string            // added to its document
+	settings, channels      string            // added to its document
 	words                   string            // a marker in all that is said to it
 	secrets                 map[string]string // by name
 	keyName                 string            // the secret that is its model's key now
@@ -114,7 +114,7 @@ func (r *rig) useKey(p *side, name string) {
 	p.keyName = name
 	r.call(r.Client, p.name, http.MethodPut, e2e.ProfilePath(p.name), fmt.Sprintf(`
 model: {provider: %s, name: small, base_url: %q, api_key_secret: %s}
-channels: {telegram: {api_url: %q, pace: false, owners: [%d]}}
+channels: {telegram: {api_url: %q, pace: false, owners: [%d]}%[10]s}
 secret_sources:
   SHARED_KEY: {shared: SHARED_%[6]s}
   ENV_KEY: {env: GRANTED_%[6]s}
@@ -122,7 +122,7 @@ secret_sources:
 sandbox: %[8]s
 pass_secrets: [PASSED]
 web_search: {provider: brave, url: %[9]q}
-`, p.provider, p.model.URL, name, r.telegram.URL, user, p.name, p.keyFile, p.sandbox, p.search.URL)+p.settings).Want(http.StatusOK)
+`, p.provider, p.model.URL, name, r.telegram.URL, user, p.name, p.keyFile, p.sandbox, p.search.URL, p.channels)+p.settings).Want(http.StatusOK)
 }
 
 // connect opens each profile's clients to the process that is serving now.

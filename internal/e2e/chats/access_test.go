@@ -20,7 +20,7 @@ func TestNobodyIsLetInByDefault(t *testing.T) {
 		w.settle("a", bot)
 		w.wantSent(bot)
 		w.wantModelCalls(0)
-		w.Do(http.MethodGet, e2e.ProfilePath("a", "status"), nil).Want(http.StatusOK, "lets nobody in", `"last_refused_user":"9"`)
+		w.Do(http.MethodGet, e2e.ProfilePath("a", "status"), nil).Want(http.StatusOK, "lists nobody", `"last_refused_user":"9"`)
 	})
 }
 

@@ -41,7 +41,7 @@ func TestInitTellsHowToFindTheOwnersID(t *testing.T) {
 	f := served(t)
 	api := telegram.Start(t)
 	bot := api.AddBot(botToken)
-	f.run(0, botToken+"\n\n", "init", "--name", "acme", "--provider", "echo", "--telegram-api-url", api.URL).notes("last_refused_user", "profile show acme", "owners")
+	f.run(0, botToken+"\n\n", "init", "--name", "acme", "--provider", "echo", "--telegram-api-url", api.URL).notes("pairing approve acme CODE --role owner")
 	bot.Queue(telegram.Private(4242, "who am I"))
 	bot.AwaitConfirmed()
 	f.ok("profile show acme").prints("last_refused_user: 4242")
