@@ -23,9 +23,9 @@ RUN groupadd --gid 10001 bulkhead \
 ENV BULKHEAD_DATA=/var/lib/bulkhead BULKHEAD_LISTEN=0.0.0.0:8470
 VOLUME /var/lib/bulkhead
 EXPOSE 8470
-# A certificate would be for the public name, so it is not checked on loopback.
+# This route answers plain HTTP with TLS on too.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
-  CMD curl -fsS --insecure --noproxy '*' "http${BULKHEAD_TLS_CERT:+s}://127.0.0.1:${BULKHEAD_LISTEN##*:}/readyz"
+  CMD curl -fsS --noproxy '*' "http://127.0.0.1:${BULKHEAD_LISTEN##*:}/readyz"
 # The server does not reap orphans, which a command leaves if its supervisor is killed.
 ENTRYPOINT ["tini", "--", "bulkhead"]
 CMD ["serve"]

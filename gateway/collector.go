@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"bulkhead/internal/store"
 )
 
-// collector reads the queues and channels when they are scraped, so that idle ones cost nothing.
+// collector reads the queues, channels and jobs when they are scraped, so that idle ones cost nothing.
 type collector struct {
-	gateway                                       *Gateway
-	depth, age, running, state, contact, profiles *prometheus.Desc
+	gateway                                            *Gateway
+	depth, age, running, state, contact, profiles, lag *prometheus.Desc
 }
 
 func newCollector(g *Gateway) *collector {
@@ -22,11 +24,12 @@ func newCollector(g *Gateway) *collector {
 		state:    prometheus.NewDesc("channel_state", "1 for the state that a bot is in.", []string{"profile", "platform", "state"}, nil),
 		contact:  prometheus.NewDesc("channel_last_contact_timestamp_seconds", "When a bot last had good contact with its platform.", []string{"profile", "platform"}, nil),
 		profiles: prometheus.NewDesc("profiles", "Profiles by state. One that waits for its model key counts as ready.", []string{"state"}, nil),
+		lag:      prometheus.NewDesc("job_lag_seconds", "How long ago a profile's most overdue job should have started.", []string{"profile"}, nil),
 	}
 }
 
 func (c *collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{c.depth, c.age, c.running, c.state, c.contact, c.profiles} {
+	for _, desc := range []*prometheus.Desc{c.depth, c.age, c.running, c.state, c.contact, c.profiles, c.lag} {
 		out <- desc
 	}
 }
@@ -74,11 +77,34 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(c.running, float64(total))
 
+	due := c.nextJobs(ctx)
 	counts := map[string]int{"ready": 0, "paused": 0, "template": 0, "broken": 0}
 	for _, info := range g.options.Registry.List() {
 		counts[stateOf(info)]++
+		if at, scheduled := due[info.ID]; scheduled && info.Runnable() == nil {
+			gauge(c.lag, max(0, time.Since(at).Seconds()), info.Name)
+		}
 	}
 	for state, count := range counts {
 		gauge(c.profiles, float64(count), state)
 	}
+}
+
+// nextJobs returns when each profile, by id, has a job due. It reads the database, and covers profiles that are
+// not held here, so that the lag grows even if no node runs them. A job that waits for its own last run is not late.
+func (c *collector) nextJobs(ctx context.Context) map[string]time.Time {
+	due := map[string]time.Time{}
+	err := c.gateway.options.DB.ReadAll(ctx).Each(`SELECT profile_id, min(next_at) FROM jobs j WHERE state = 'active' AND (waits_for = '' OR NOT EXISTS
+		(SELECT 1 FROM job_runs r WHERE r.profile_id = j.profile_id AND r.id = j.waits_for AND r.state = 'running')) GROUP BY profile_id`,
+		nil, func(row store.Row) (bool, error) {
+			var id string
+			var at time.Time
+			err := row.Scan(&id, &at)
+			due[id] = at
+			return true, err
+		})
+	if err != nil {
+		return nil
+	}
+	return due
 }

@@ -1,4 +1,4 @@
-# What several nodes report is folded into one alert, which outlasts a profile's move.
+# What several nodes report is folded into one alert.
 groups:
   - name: bulkhead
     rules:

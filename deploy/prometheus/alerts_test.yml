@@ -69,11 +69,11 @@ tests:
             exp_annotations: {summary: "acme is about to be refused, or is already, by daily_usd."}
       - {alertname: BulkheadBudgetLow, eval_time: 3m}
 
-  - name: one bug is reported, even from before the first scrape
+  - name: one bug is reported, even from before the first scrape, until a restart
     interval: 1m
     input_series:
-      - {series: 'bulkhead_unscoped_reads_total{job="bulkhead",instance="a",resource="secrets"}', values: 1x2}
-      - {series: 'bulkhead_unscoped_reads_total{job="bulkhead",instance="a",resource="store"}', values: 0x2}
+      - {series: 'bulkhead_unscoped_reads_total{job="bulkhead",instance="a",resource="secrets"}', values: 1 1 0}
+      - {series: 'bulkhead_unscoped_reads_total{job="bulkhead",instance="a",resource="store"}', values: 0x9}
       - {series: 'bulkhead_panics_total{job="bulkhead",instance="a"}', values: 0 1}
     alert_rule_test:
       - alertname: BulkheadUnscopedRead
@@ -81,6 +81,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: bulkhead, instance: a, resource: secrets, severity: critical}
             exp_annotations: {summary: "a refused a read of secrets with no profile. Report this bug, with the log."}
+      - {alertname: BulkheadUnscopedRead, eval_time: 2m}
       - {alertname: BulkheadPanic, eval_time: 0m}
       - alertname: BulkheadPanic
         eval_time: 1m

@@ -3,6 +3,8 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -31,12 +33,21 @@ type Metrics struct {
 
 	registry *prometheus.Registry
 	prefixed prometheus.Registerer
+
+	mu     sync.Mutex
+	models map[string][]string // by profile: those with a label of their own
 }
+
+// A profile's model can be changed any number of times, and each name would leave series behind.
+const (
+	maxModels   = 8
+	otherModels = "(other)"
+)
 
 // New makes the instruments in a registry of their own.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
-	m := &Metrics{registry: registry, prefixed: prometheus.WrapRegistererWithPrefix("bulkhead_", registry)}
+	m := &Metrics{registry: registry, prefixed: prometheus.WrapRegistererWithPrefix("bulkhead_", registry), models: map[string][]string{}}
 	seconds := []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 180, 600}
 	histogram := func(name, help string, labels ...string) *prometheus.HistogramVec {
 		return register(m, prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds}, labels))
@@ -83,6 +94,7 @@ func (m *Metrics) Register(collector prometheus.Collector) { m.prefixed.MustRegi
 
 // CountCall counts what a model call used.
 func (m *Metrics) CountCall(profile, model, kind string, input, output int64, usd float64) {
+	model = m.modelLabel(profile, model)
 	count := func(direction string, tokens int64) {
 		m.Tokens.WithLabelValues(profile, direction).Add(float64(tokens))
 		m.ModelTokens.WithLabelValues(profile, model, kind, direction).Add(float64(tokens))
@@ -94,8 +106,23 @@ func (m *Metrics) CountCall(profile, model, kind string, input, output int64, us
 	}
 }
 
-// Forget drops a deleted profile's series.
+func (m *Metrics) modelLabel(profile, model string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if known := m.models[profile]; !slices.Contains(known, model) {
+		if len(known) == maxModels {
+			return otherModels
+		}
+		m.models[profile] = append(known, model)
+	}
+	return model
+}
+
+// Forget drops a deleted profile's series. One that has only moved keeps them, or its last counts would never be scraped.
 func (m *Metrics) Forget(profile string) {
+	m.mu.Lock()
+	delete(m.models, profile)
+	m.mu.Unlock()
 	for _, counter := range []*prometheus.CounterVec{m.Turns, m.Tokens, m.ModelTokens, m.ModelCost} {
 		counter.DeletePartialMatch(prometheus.Labels{"profile": profile})
 	}
