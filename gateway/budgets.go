@@ -52,7 +52,7 @@ func (c budgetCollector) Collect(out chan<- prometheus.Metric) {
 			continue
 		}
 		ctx, err := options.Registry.Enter(limited, info.Name)
-		if err != nil {
+		if err != nil || !profiles.HeldIn(ctx) { // only the holder's totals follow the spending
 			continue
 		}
 		spends, _, err := options.Usage.Budget(ctx)
