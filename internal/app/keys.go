@@ -105,7 +105,7 @@ func (a *App) keep(file string, value secrets.Value) error {
 
 // ownFiles are the files that no profile may be granted.
 func (a *App) ownFiles() []string {
-	files := []string{a.config.Getenv(masterKeyVariable + "_FILE"), a.config.Getenv(adminTokenVariable + "_FILE"), a.config.Getenv(newKeyVariable + "_FILE"), "/proc/self/environ", "/proc/self/cmdline"}
+	files := []string{a.config.Getenv(masterKeyVariable + "_FILE"), a.config.Getenv(adminTokenVariable + "_FILE"), a.config.Getenv(newKeyVariable + "_FILE"), a.config.TLSKey, "/proc/self/environ", "/proc/self/cmdline"}
 	for _, name := range []string{masterKeyFile, AdminTokenFile, addressFile, filepath.Join(a.folder.seat, addressFile), databaseFile, databaseFile + "-wal"} {
 		files = append(files, a.folder.path(name))
 	}
