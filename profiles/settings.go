@@ -163,6 +163,7 @@ type Browser struct {
 	Timeout      Duration `json:"timeout,omitempty" default:"30s"` // of one action
 	MaxSessions  int      `json:"max_sessions,omitempty" default:"4" range:"1,1000"`
 	Path         string   `json:"path,omitempty" check:"absolute_path"` // of Chromium; empty: found on PATH
+	Direct       bool     `json:"direct,omitempty"`                     // a remote browser connects by itself
 	ProjectID    string   `json:"project_id,omitempty"`
 	CDPURL       string   `json:"cdp_url,omitempty" check:"socket_url"`
 	APIURL       string   `json:"api_url,omitempty" check:"url"`

@@ -17,8 +17,8 @@ import (
 )
 
 // Check applies the rule of ctx's profile to a request that a browser is about to make.
-// Unless it goes through the proxy, every address of the host must pass, since the browser may pick any.
-func (c *Clients) Check(ctx context.Context, address *url.URL, proxied bool) error {
+// Unless the server dials for it, every address of the host must pass, since the browser may pick any.
+func (c *Clients) Check(ctx context.Context, address *url.URL, serverDials bool) error {
 	if !onTheWeb(address.Scheme) {
 		return fmt.Errorf("only http and https addresses are opened, not %.20s: ones", address.Scheme)
 	}
@@ -32,7 +32,7 @@ func (c *Clients) Check(ctx context.Context, address *url.URL, proxied bool) err
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if proxied {
+	if serverDials {
 		_, err := dialer.permitted(ctx, net.JoinHostPort(address.Hostname(), strconv.FormatUint(port, 10)))
 		return err
 	}

@@ -26,18 +26,23 @@ func TestMain(m *testing.M) { os.Exit(e2e.Run(m)) }
 type site struct {
 	*httptest.Server
 	host string
+	more *http.ServeMux // a test's own handlers, which come first
 
 	mu    sync.Mutex
 	asked []*http.Request
 }
 
 func newSite(t *testing.T, pages map[string]string) *site {
-	s := &site{}
+	s := &site{more: http.NewServeMux()}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.asked = append(s.asked, r)
 		s.mu.Unlock()
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		if handler, pattern := s.more.Handler(r); strings.HasPrefix(pattern, "/own/") {
+			handler.ServeHTTP(w, r)
+			return
+		}
 		switch query := r.URL.Query(); r.URL.Path {
 		case "/redirect":
 			http.Redirect(w, r, query.Get("to"), http.StatusFound)

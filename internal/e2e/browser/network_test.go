@@ -106,24 +106,3 @@ func TestPagesObeyTheNetworkRuleWithEveryProvider(t *testing.T) {
 	r.PutProfile("neighbour", e2e.ModelAt(r.model)+"toolsets: [browser]\nbrowser: {"+neighbour+"}")
 	r.chat(t, "neighbour", "main").do("snapshot", nil, "the tab was closed", "network.allow_private").without("Welcome")
 }
-
-func TestARemotePageReachesNothingAsItsTabOrSessionCloses(t *testing.T) {
-	t.Parallel()
-	closed := newSite(t, nil)
-	parting := strings.ReplaceAll(`onpagehide = onunload = document.onvisibilitychange = () => {
-		navigator.sendBeacon("CLOSED" + location.pathname); fetch("CLOSED" + location.pathname, {keepalive: true, mode: "no-cors"}) }`, "CLOSED", closed.URL)
-	r := newRig(t, e2e.New(t, ""), map[string]string{
-		"/":          `<a href=/tab target=_blank>Tab</a><iframe src="http://localhost:PORT/frame"></iframe>`,
-		"/tab":       "Ready<script>" + parting + "</script>",
-		"/frame":     "<script>" + parting + "</script>",
-		"/rewritten": `<script>onload = () => setTimeout(() => { document.open(); document.write("Ready"); document.close(); ` + parting + "})</script>",
-	})
-	r.put("a", "timeout: 1m, max_sessions: 1, provider: cdp, cdp_url: "+browserbase.StartChromium(t))
-	// Each conversation displaces the one before.
-	r.chat(t, "a", "first").open("/").click("Tab").await("snapshot", "Ready").do("back", nil)
-	r.chat(t, "a", "second").open("/rewritten").await("snapshot", "Ready")
-	r.chat(t, "a", "last").open("/echo", "Sent").do("console", nil).without("unload")
-	for _, request := range closed.requests() {
-		t.Errorf("the closed address was asked for %s", request.URL)
-	}
-}

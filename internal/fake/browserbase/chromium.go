@@ -29,7 +29,8 @@ func NeedChromium(t testing.TB) {
 }
 
 // StartChromium starts a real browser that reaches only loopback, and returns the address of its CDP socket.
-func StartChromium(t testing.TB) string {
+// Each rule, such as "MAP localhost:80 127.0.0.1:81", changes an answer of its resolver.
+func StartChromium(t testing.TB, rules ...string) string {
 	t.Helper()
 	NeedChromium(t)
 	home, err := os.MkdirTemp("", "chromium") // a test's own folder can be too long for Chromium's socket
@@ -37,9 +38,10 @@ func StartChromium(t testing.TB) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
+	rules = append(rules, "MAP localhost 127.0.0.1", "MAP * ~NOTFOUND", "EXCLUDE 127.0.0.1")
 	cmd := exec.Command("chromium", "--headless", "--remote-debugging-port=0", "--user-data-dir="+home, "--no-startup-window", "--no-first-run",
 		"--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--disable-features=SpareRendererForSitePerProcess", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
+		"--disable-features=SpareRendererForSitePerProcess", "--host-resolver-rules="+strings.Join(rules, ", "))
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}

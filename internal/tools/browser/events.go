@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -84,12 +83,11 @@ func (w *window) hear(ctx context.Context, message *cdproto.Message) {
 // admit holds a request, or one hop of a redirect, to the profile's network rule.
 // The proxy does that for a local browser, whose pages are checked here only for the sake of a clear refusal.
 func (w *window) admit(ctx context.Context, from *part, event *fetch.EventRequestPaused) {
-	if w.leaving.Load() {
-		post(ctx, from.peer, fetch.FailRequest, fetch.FailRequestParams{RequestID: event.RequestID, ErrorReason: network.ErrorReasonAborted})
+	if w.route == relayed && event.Request.URL != probeURL {
+		w.relayRequest(ctx, from, event)
 		return
 	}
-	isPage := event.ResourceType == network.ResourceTypeDocument
-	if w.proxy != nil && !isPage {
+	if w.route == relayed || w.route == proxied && event.ResourceType != network.ResourceTypeDocument {
 		post(ctx, from.peer, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: event.RequestID})
 		return
 	}
@@ -101,19 +99,20 @@ func (w *window) admit(ctx context.Context, from *part, event *fetch.EventReques
 			post(ctx, from.peer, fetch.ContinueRequest, fetch.ContinueRequestParams{RequestID: event.RequestID})
 			return
 		}
-		if w.log("refused", err.Error()); isPage {
-			w.note("A page was not loaded: " + err.Error() + ".")
-		}
-		// Aborted leaves the tab on the page that it had.
-		post(ctx, from.peer, fetch.FailRequest, fetch.FailRequestParams{RequestID: event.RequestID, ErrorReason: network.ErrorReasonAborted})
+		w.refuse(ctx, from, event, err)
 	})
 }
 
-// check looks only at the origin, since browsers take paths that Go does not.
+func (w *window) refuse(ctx context.Context, from *part, event *fetch.EventRequestPaused, cause error) {
+	if w.log("refused", cause.Error()); event.ResourceType == network.ResourceTypeDocument {
+		w.note("A page was not loaded: " + cause.Error() + ".")
+	}
+	// Aborted leaves the tab on the page that it had.
+	post(ctx, from.peer, fetch.FailRequest, fetch.FailRequestParams{RequestID: event.RequestID, ErrorReason: network.ErrorReasonAborted})
+}
+
 func (w *window) check(ctx context.Context, address string) error {
-	scheme, rest, _ := strings.Cut(address, "://")
-	authority, _, _ := strings.Cut(rest, "/")
-	return w.clients.Check(ctx, &url.URL{Scheme: scheme, Host: authority[strings.LastIndexByte(authority, '@')+1:]}, w.proxy != nil)
+	return w.clients.Check(ctx, splitAddress(address), w.route != direct)
 }
 
 func (w *window) answerDialog(ctx context.Context, from *part, event *page.EventJavascriptDialogOpening) {

@@ -137,7 +137,7 @@ func (s *Session) openWindow(ctx, starting context.Context, address string, cook
 	if err != nil {
 		return false, err
 	}
-	w, err := newWindow(ctx, s.pool.browsers, transport, s.kind.Provider == "local")
+	w, err := newWindow(ctx, s.pool.browsers, transport, s.kind.route())
 	if err != nil {
 		return false, err
 	}
@@ -165,9 +165,6 @@ func (s *Session) Close(ctx context.Context) error {
 			brief, cancel := context.WithTimeout(ctx, cookieTimeout)
 			s.window.collectCookies(brief)
 			cancel()
-			if s.kind.Provider != "local" {
-				s.window.leave(ctx)
-			}
 		}
 	case <-ctx.Done():
 	}

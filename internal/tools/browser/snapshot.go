@@ -41,7 +41,7 @@ func (w *window) shown(ctx context.Context) (tab *part, heading string, err erro
 		return nil, "", tools.Refuse("the tab went to a %.20s: address, and was closed", scheme)
 	}
 	// A page that a remote browser had prefetched arrives without a request.
-	if w.proxy == nil {
+	if w.route != proxied {
 		if refusal := fault.As(w.check(ctx, entry.URL)); refusal != nil {
 			w.closeTab(ctx, tab)
 			return nil, "", tools.Refuse("the tab was closed: %s", refusal.Message)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
@@ -25,15 +24,6 @@ const (
 	viewWidth, viewHeight = 1280, 800
 	maxTabs               = 8
 	maxLookups            = 16
-
-	// A remote browser has no proxy of ours, and these connect without a request that we could check.
-	withoutSockets = `for (const name of ["WebSocket", "WebSocketStream", "WebTransport", "RTCPeerConnection", "webkitRTCPeerConnection"]) delete globalThis[name]`
-	// Nor are a page's prefetches paused for us, and the protocol cannot turn them off.
-	withoutPrefetch = `new MutationObserver(() => document.querySelectorAll("script[type*=speculationrules i]").forEach(rules => rules.remove()))
-		.observe(document, {childList: true, subtree: true})`
-	// Nor is what a tab or a frame with its own process sends as it closes, so it is not told of that.
-	withoutParting = `delete globalThis.fetchLater;
-		for (const name of ["pagehide", "unload", "visibilitychange"]) addEventListener(name, event => event.stopImmediatePropagation(), true)`
 )
 
 // window is one browser context, which shares no cookie, storage or tab with any other.
@@ -42,11 +32,12 @@ type window struct {
 	root     peer
 	id       cdp.BrowserContextID // set before any target is attached
 	clients  *egress.Clients
-	proxy    *egress.Proxy // nil for a remote browser
+	route    route
+	proxy    *egress.Proxy // if it is proxied
+	relay    *relay        // if it is relayed
 	scrubber *secrets.Scrubber
 	lookups  chan struct{}
 	hangUp   func()
-	leaving  atomic.Bool
 	unsure   bool // the last call was cut short, so the page may be stuck; only calls touch it
 
 	mu                     sync.Mutex
@@ -68,11 +59,13 @@ type part struct {
 }
 
 // newWindow serves the transport until ctx, which is the session's, ends.
-func newWindow(ctx context.Context, b *Browsers, transport chromedp.Transport, local bool) (_ *window, err error) {
-	w := &window{conn: newConn(), clients: b.Clients, lookups: make(chan struct{}, maxLookups), parts: map[target.SessionID]*part{}, refs: refs{numbers: map[element]int{}}}
+func newWindow(ctx context.Context, b *Browsers, transport chromedp.Transport, route route) (_ *window, err error) {
+	w := &window{conn: newConn(), route: route, clients: b.Clients, lookups: make(chan struct{}, maxLookups), parts: map[target.SessionID]*part{}, refs: refs{numbers: map[element]int{}}}
 	w.root, w.hangUp = peer{conn: w.conn}, func() { _ = transport.Close() }
-	if w.scrubber, err = b.Secrets.Scrubber(ctx); err == nil && local {
+	if w.scrubber, err = b.Secrets.Scrubber(ctx); err == nil && route == proxied {
 		w.proxy, err = b.Clients.Proxy(ctx)
+	} else if err == nil && route == relayed {
+		w.relay, err = newRelay(ctx, b.Clients)
 	}
 	if err != nil {
 		w.hangUp()
@@ -82,19 +75,23 @@ func newWindow(ctx context.Context, b *Browsers, transport chromedp.Transport, l
 }
 
 func (w *window) prepare(ctx context.Context, cookies jar) error {
-	// The browser drops the context with the connection, so a crash of ours leaves no tab in one that is shared.
-	created, err := call(ctx, w.root, target.CreateBrowserContext, target.CreateBrowserContextParams{DisposeOnDetach: new(true)})
+	id, err := w.createContext(ctx)
 	if err != nil {
 		return err
 	}
 	w.mu.Lock()
-	w.id = created.BrowserContextID
+	w.id = id
 	w.mu.Unlock()
 	if err := do(ctx, w.root, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "deny", BrowserContextID: w.id}); err != nil {
 		return err
 	}
 	if err := do(ctx, w.root, target.SetAutoAttach, holdNewTargets()); err != nil {
 		return err
+	}
+	if w.route == relayed {
+		if err := w.proveSealed(ctx); err != nil {
+			return err
+		}
 	}
 	return w.restoreCookies(ctx, cookies)
 }
@@ -152,11 +149,11 @@ func (w *window) equip(ctx context.Context, p *part) {
 	if p.kind == "page" || p.kind == "iframe" {
 		post(ctx, p.peer, page.Enable, page.EnableParams{})
 		post(ctx, p.peer, page.SetInterceptFileChooserDialog, page.SetInterceptFileChooserDialogParams{Enabled: true})
-		if w.proxy == nil {
-			post(ctx, p.peer, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: withoutSockets + ";" + withoutPrefetch + ";" + withoutParting, RunImmediately: new(true)})
+		if w.route != proxied {
+			post(ctx, p.peer, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: w.route.script(), RunImmediately: new(true)})
 		}
-	} else if w.proxy == nil {
-		post(ctx, p.peer, runtime.Evaluate, runtime.EvaluateParams{Expression: withoutSockets})
+	} else if w.route == direct { // a worker has no WebRTC
+		post(ctx, p.peer, runtime.Evaluate, runtime.EvaluateParams{Expression: w.route.script()})
 	}
 	if p.kind == "page" {
 		post(ctx, p.peer, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: viewWidth, Height: viewHeight, DeviceScaleFactor: 1})
@@ -172,6 +169,9 @@ func (w *window) drop(session target.SessionID) {
 	if p := w.parts[session]; p != nil {
 		delete(w.parts, session)
 		close(p.gone)
+		if w.route == relayed {
+			w.relay.abandon(func(e *errand) bool { return e.from == p })
+		}
 		w.tabs = slices.DeleteFunc(w.tabs, func(tab *part) bool { return tab == p })
 		w.refs.forget(func(e element) bool { return e.part == p || e.tab == p })
 	}
