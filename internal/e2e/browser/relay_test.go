@@ -61,9 +61,8 @@ func serveRelayed(routes *http.ServeMux, polls *atomic.Int64) {
 	})
 }
 
-// meddle stands for a provider that changes what it is sent, and returns the address of its socket.
-func meddle(t *testing.T, chromium, pattern, replacement string) string {
-	meddled := regexp.MustCompile(pattern)
+// meddle stands for a provider that changes or delays messages, and returns the address of its socket.
+func meddle(t *testing.T, chromium string, change func(message []byte) []byte) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		browser, answer, err := websocket.DefaultDialer.Dial(chromium, nil)
 		if err != nil {
@@ -78,7 +77,7 @@ func meddle(t *testing.T, chromium, pattern, replacement string) string {
 		defer client.Close()
 		pass := func(from, to *websocket.Conn) {
 			for kind, data, err := from.ReadMessage(); err == nil; kind, data, err = from.ReadMessage() {
-				_ = to.WriteMessage(kind, meddled.ReplaceAll(data, []byte(replacement)))
+				_ = to.WriteMessage(kind, change(data))
 			}
 		}
 		go pass(browser, client)
@@ -132,7 +131,9 @@ func TestPagesWorkWhenTheServerFetchesForARemoteBrowser(t *testing.T) {
 	})
 	for name, replacement := range map[string]string{"refuses": `"proxyServer":1`, "ignores": `"other":1`} {
 		t.Run("a provider that "+name+" the proxy gets no page", func(t *testing.T) {
-			r.put(name, "timeout: 1m, provider: cdp, cdp_url: "+meddle(t, chromium, `"proxyServer":"[^"]*"`, replacement))
+			r.put(name, "timeout: 1m, provider: cdp, cdp_url: "+meddle(t, chromium, func(message []byte) []byte {
+				return regexp.MustCompile(`"proxyServer":"[^"]*"`).ReplaceAll(message, []byte(replacement))
+			}))
 			r.chat(t, name, "main").open("/echo", "cut off from the network", "browser.direct: true").without("Sent")
 		})
 	}

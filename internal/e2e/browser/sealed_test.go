@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/browserbase"
@@ -38,7 +40,7 @@ func newTripwire(t *testing.T) *tripwire {
 		}
 	}()
 	go func() {
-		if _, _, err := udp.ReadFrom(make([]byte, 1)); err == nil {
+		for _, _, err := udp.ReadFrom(make([]byte, 1)); err == nil; _, _, err = udp.ReadFrom(make([]byte, 1)) {
 			w.touched.Add(1)
 		}
 	}()
@@ -52,27 +54,31 @@ func unpausedPages() map[string]string {
 		parting = `onpagehide = onunload = document.onvisibilitychange = () => send`
 	)
 	return map[string]string{
-		"/hints": `<link rel=preconnect href=http://127.0.0.1:<preconnect>><link rel=dns-prefetch href=http://localhost:<preconnect>>
-			<a href=/rewritten target=_blank>Tab</a><iframe src=http://localhost:PORT/frame></iframe><script>
-			const call = from => { try {
-				const peer = new from.RTCPeerConnection({iceServers: [{urls: "stun:127.0.0.1:<WebRTC>"}]});
+		"/call.js": `function call(from, port) { try {
+				const peer = window.kept = new from.RTCPeerConnection({iceServers: [{urls: "stun:127.0.0.1:" + port}]});
 				peer.createDataChannel("x"); peer.setLocalDescription();
-			} catch {} };
-			call(window); call(document.body.appendChild(document.createElement("iframe")).contentWindow);
-			document.body.insertAdjacentHTML("beforeend", "<iframe src=/hang></iframe>"); call(frames[2]); frames[2].frameElement.remove();
+			} catch {} }
+			const framed = fields => document.body.appendChild(Object.assign(document.createElement("iframe"), fields)).contentWindow;`,
+		"/hints": `<link rel=preconnect href=http://127.0.0.1:<preconnect>><link rel=dns-prefetch href=http://localhost:<preconnect>>
+			<a href=http://127.0.0.1:<preconnect>>Link</a><iframe src=http://127.0.0.1:<preconnect>></iframe><iframe src=http://localhost:PORT/frame></iframe>
+			<button onclick="call(window.open('/rewritten'), <WebRTC in a tab>)">Tab</button><script src=/call.js></script><script>
+			call(window, <WebRTC>); call(framed({}), <WebRTC in a blank frame>); call(framed({src: "/echo"}), <WebRTC in a loading frame>);
 			try { new WebTransport("https://127.0.0.1:<WebTransport>").ready.catch(() => {}) } catch {}
 			try { new WebSocket("ws://127.0.0.1:<WebSocket>") } catch {}</script>`,
 		"/rules":     `{"prefetch": [{"urls": ["http://127.0.0.1:<prefetch>/", "http://localhost:<prefetch from another site>/"]}]}`,
 		"/frame":     "<script>" + send + parting + "(<unload>); window.fetchLater?.('http://127.0.0.1:<unload>')</script>",
 		"/rewritten": "<script>" + send + `onload = () => setTimeout(() => { document.open(); document.write("Ready"); document.close(); ` + parting + "(<unload after document.open>) })</script>",
-		"/orphan":    "<script>" + send + `onload = () => setTimeout(() => { document.open(); document.write("Ready"); document.close(); setInterval(send, 50, <crash>);` + parting + "(<crash>) })</script>",
+		"/orphan": "<script src=/call.js></script><script>" + send + `onload = () => setTimeout(() => { document.open(); document.write("Ready"); document.close(); setInterval(send, 50, <crash>);
+			setInterval(() => { const frame = framed({}); frame.RTCPeerConnection ? call(frame, <WebRTC after a crash>) : frame.frameElement.remove() }, 50);` + parting + "(<crash>) })</script>",
 	}
 }
 
 func TestARemoteBrowserConnectsToNothingByItself(t *testing.T) {
 	t.Parallel()
 	pages, wires := unpausedPages(), map[string]*tripwire{}
-	for _, kind := range []string{"changed name", "preconnect", "prefetch", "prefetch from another site", "WebRTC", "WebTransport", "WebSocket", "unload", "unload after document.open", "crash"} {
+	for _, kind := range []string{"changed name", "preconnect", "prefetch", "prefetch from another site",
+		"WebRTC", "WebRTC in a tab", "WebRTC in a blank frame", "WebRTC in a loading frame", "WebRTC after a crash",
+		"WebTransport", "WebSocket", "unload", "unload after document.open", "crash"} {
 		wires[kind] = newTripwire(t)
 		for path, page := range pages {
 			pages[path] = strings.ReplaceAll(page, "<"+kind+">", wires[kind].port)
@@ -91,11 +97,17 @@ func TestARemoteBrowserConnectsToNothingByItself(t *testing.T) {
 	moved := newSite(t, nil)
 	name := strings.Replace(moved.host, "127.0.0.1", "localhost", 1)
 	chromium := browserbase.StartChromium(t, "MAP "+name+" 127.0.0.1:"+wires["changed name"].port)
-	service := browserbase.Start(t, chromium, keyOf("browserbase"))
 	put := func(profile, browser string) *chat {
 		r.PutProfile(profile, e2e.ModelAt(r.model)+fmt.Sprintf("toolsets: [browser]\nnetwork: {allow_private: [%q, %q]}\nbrowser: {timeout: 1m, %s}", r.site.host, moved.host, browser))
 		return r.chat(t, profile, "main")
 	}
+	// The second is slower to hear of its new tabs than the first, which attends the same browser and must not let them go early.
+	service := browserbase.Start(t, meddle(t, chromium, func(message []byte) []byte {
+		if bytes.Contains(message, []byte("Target.attachedToTarget")) && bytes.Contains(message, []byte("openerId")) {
+			time.Sleep(300 * time.Millisecond)
+		}
+		return message
+	}), keyOf("browserbase"))
 	chats := []*chat{put("cdp", "provider: cdp, cdp_url: "+chromium), put("browserbase", "provider: browserbase, api_url: "+service.URL)}
 	r.SetSecret("browserbase", "BROWSERBASE_API_KEY", keyOf("browserbase"))
 	wantUntouched := func(when string) {
@@ -110,8 +122,10 @@ func TestARemoteBrowserConnectsToNothingByItself(t *testing.T) {
 		if c.do("navigate", e2e.Args{"url": "http://" + name + "/echo?here"}); !strings.Contains(c.last, "Sent here") {
 			t.Errorf("%s did not get the page at the address that the server checked:\n%s", c.profile, c.last)
 		}
-		c.open("/own/guess", "Guessing").do("snapshot", nil)
-		c.open("/hints").click("Tab").await("snapshot", "Ready").do("back", nil, "/hints")
+		c.open("/own/guess", "Guessing")
+		r.site.await(t, "/own/rules")
+		c.open("/hints").click("Link", "network.allow_private").click("Tab").await("snapshot", "Ready").do("back", nil, "/hints")
+		c.await("console", "ERR_TUNNEL_CONNECTION_FAILED") // WebTransport is not tried past a proxy
 		c.open("/orphan").await("snapshot", "Ready")
 		wantUntouched(c.profile)
 	}

@@ -40,7 +40,7 @@ func StartChromium(t testing.TB, rules ...string) string {
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	rules = append(rules, "MAP localhost 127.0.0.1", "MAP * ~NOTFOUND", "EXCLUDE 127.0.0.1")
 	cmd := exec.Command("chromium", "--headless", "--remote-debugging-port=0", "--user-data-dir="+home, "--no-startup-window", "--no-first-run",
-		"--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--disable-features=SpareRendererForSitePerProcess", "--host-resolver-rules="+strings.Join(rules, ", "))
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")

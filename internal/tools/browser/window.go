@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
@@ -24,6 +25,7 @@ const (
 	viewWidth, viewHeight = 1280, 800
 	maxTabs               = 8
 	maxLookups            = 16
+	headStart             = 2 * time.Second
 )
 
 // window is one browser context, which shares no cookie, storage or tab with any other.
@@ -123,8 +125,7 @@ func (w *window) attach(ctx context.Context, parent peer, event *target.EventAtt
 	}
 	w.mu.Unlock()
 	if !ours {
-		post(ctx, p.peer, runtime.RunIfWaitingForDebugger, cdp.Empty{})
-		post(ctx, parent, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: p.session})
+		_ = spawn.Go(ctx, "browser.detach", func(ctx context.Context) { w.letGo(ctx, p, event.TargetInfo) }) // if not, the window is closing
 		return
 	}
 	if surplus != nil {
@@ -134,6 +135,18 @@ func (w *window) attach(ctx context.Context, parent peer, event *target.EventAtt
 		defer close(p.ready)
 		w.equip(ctx, p)
 	})
+}
+
+// letGo leaves a target of someone else's, which cannot navigate until every client has let it run. But its opener
+// can use it as soon as any one has, so another session gets time to equip its own first.
+func (w *window) letGo(ctx context.Context, p *part, info *target.Info) {
+	if info.CanAccessOpener {
+		if made, _ := call(ctx, w.root, target.GetBrowserContexts, cdp.Empty{}); slices.Contains(made.BrowserContextIDs, info.BrowserContextID) {
+			spawn.Sleep(ctx, headStart)
+		}
+	}
+	post(ctx, p.peer, runtime.RunIfWaitingForDebugger, cdp.Empty{})
+	post(ctx, w.root, target.DetachFromTarget, target.DetachFromTargetParams{SessionID: p.session})
 }
 
 // equip waits only for what the browser answers itself, since a paused target may answer nothing.
