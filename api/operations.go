@@ -79,6 +79,9 @@ func (s *Server) ready(ctx context.Context, _ *none) (*answer[health], error) {
 	if s.options.DB.Ping(ctx) != nil {
 		return nil, fault.New(fault.Unavailable, "database_unavailable", "the database does not answer")
 	}
+	if err := s.options.DB.Room(ctx); err != nil {
+		return nil, fault.New(fault.Unavailable, "disk_full", "%v", err)
+	}
 	return reply(health{Status: "ok"}, nil)
 }
 

@@ -66,7 +66,7 @@ func (s *Server) addProfiles() {
 
 type checkInput struct {
 	param.InProfile
-	Part string `query:"part" pattern:"^(model|fallbacks\\[[0-9]+\\]|mcp_servers\\..+|sandbox|telegram|discord|slack)$" doc:"Only this part"`
+	Part string `query:"part" pattern:"^(model|fallbacks\\[[0-9]+\\]|mcp_servers\\..+|transcription|sandbox|telegram|discord|slack)$" doc:"Only this part"`
 }
 
 func (s *Server) viewOf(ctx context.Context, name string) (profileView, error) {

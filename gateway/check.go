@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/media"
 	"bulkhead/internal/spawn"
 	"bulkhead/profiles"
 )
 
 // Finding is the result of trying one part of a profile.
 type Finding struct {
-	Part   string `json:"part" doc:"model, fallbacks[N], mcp_servers.NAME, sandbox, or a platform"`
+	Part   string `json:"part" doc:"model, fallbacks[N], mcp_servers.NAME, transcription, sandbox, or a platform"`
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail" doc:"What was found, such as the model's or bot's name, or what is wrong"`
 }
@@ -61,6 +62,12 @@ func (t *tenant) trials(settings *profiles.Settings) []trial {
 		trials = append(trials, trial{"mcp_servers." + name, func(ctx context.Context) (string, error) {
 			status, err := t.options.MCP.Probe(ctx, name)
 			return fmt.Sprintf("tools: %d", status.Tools), err
+		}})
+	}
+	if service := settings.Transcription; service != nil {
+		trials = append(trials, trial{"transcription", func(ctx context.Context) (string, error) {
+			_, err := t.transcribe(ctx, service, media.File{Data: silence()})
+			return service.Model, err
 		}})
 	}
 	if slices.Contains(settings.Toolsets, "terminal") {

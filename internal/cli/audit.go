@@ -37,7 +37,7 @@ func (v *invocation) audit(ctx context.Context, profile string, limit int) error
 		return err
 	}
 	printTable(v.printer, found.Items, "The audit log has no such entry.", "TIME\tACTOR\tACTION\tPROFILE\tOUTCOME\tTARGET", func(e audit.Entry) []string {
-		return []string{timestamp(e.At), e.Actor, e.Action, e.Profile, string(e.Outcome) + " " + e.Code, e.Target}
+		return []string{timestamp(e.At), e.Actor + " " + e.Address, e.Action, e.Profile, string(e.Outcome) + " " + e.Code, e.Target}
 	})
 	v.noteOlder(found.Next)
 	v.result(found)

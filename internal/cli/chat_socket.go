@@ -55,7 +55,9 @@ func (c *client) dial(ctx context.Context, profile string) (*socket, error) {
 		return nil, usagef("%s is not an http or https URL", c.url)
 	}
 	address.Scheme = "ws" + address.Scheme[len("http"):]
-	conn, response, err := egress.NewSocketDialer().DialContext(ctx, address.String(), c.header())
+	dialer := egress.NewSocketDialer()
+	dialer.TLSClientConfig = c.tls
+	conn, response, err := dialer.DialContext(ctx, address.String(), c.header())
 	if response == nil {
 		return nil, c.unreachable(ctx, err)
 	}

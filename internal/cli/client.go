@@ -29,7 +29,8 @@ const (
 type client struct {
 	terminal          Terminal
 	urlFlag, dataFlag string
-	create            bool // the folder may be new
+	create            bool          // the folder may be new
+	database          secrets.Value // in place of BULKHEAD_DATABASE
 
 	folder  string // empty if the target is a URL
 	offline bool   // the folder has no server, and is open in this process

@@ -53,7 +53,7 @@ func (c *client) connect(ctx context.Context) (err error) {
 		return err
 	}
 	c.url, c.token, c.release, err = app.Reach(ctx, app.Config{
-		DataDir: c.folder, Database: secrets.NewValue(c.terminal.Getenv("BULKHEAD_DATABASE")), Node: "command", Version: version(),
+		DataDir: c.folder, Database: secrets.NewValue(cmp.Or(c.database.Reveal(), c.terminal.Getenv("BULKHEAD_DATABASE"))), Node: "command", Version: version(),
 		Getenv: c.terminal.Getenv, LogOutput: c.terminal.Err, LogLevel: slog.LevelError,
 	}, c.create)
 	if err != nil && ctx.Err() != nil {

@@ -40,6 +40,7 @@ func roleTable() map[string]access {
 		"GET /v1/models":                 {"owner chat", 200, ""},
 		"GET /v1/models/{model}":         {"owner chat", 200, ""},
 		"POST /v1/chat/completions":      {"owner chat", 200, `{"model": "acme", "messages": [{"role": "user", "content": "hello"}]}`},
+		"GET /api/v1/doctor":             {"", 200, ""},
 		"GET /api/v1/nodes":              {"viewer", 200, ""},
 
 		"GET /metrics":                  {"viewer metrics", 200, ""},
@@ -61,6 +62,7 @@ func roleTable() map[string]access {
 		"GET " + p + "/effective":                     {"viewer", 200, ""},
 		"POST " + p + "/pause":                        {"", 200, ""},
 		"POST " + p + "/resume":                       {"", 200, ""},
+		"POST " + p + "/doctor":                       {"owner", 200, ""},
 		"POST " + p + "/check":                        {"owner", 200, ""},
 		"GET " + p + "/audit":                         {"owner", 200, ""},
 		"GET " + p + "/secrets":                       {"viewer owner", 200, ""},
