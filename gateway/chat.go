@@ -53,6 +53,7 @@ func (c chatInbox) Accept(ctx context.Context, messages []channel.Inbound) error
 		return err
 	}
 	var arrivals []arrival
+	var trailing trailingVerdicts
 	for _, m := range messages {
 		if config.Audience.AllowBots && m.Command == "stop" { // it also ends what came just before it
 			if err := c.storeAll(ctx, in, arrivals); err != nil {
@@ -66,8 +67,12 @@ func (c chatInbox) Accept(ctx context.Context, messages []channel.Inbound) error
 		}
 		if taken {
 			arrivals = append(arrivals, a)
+			delete(trailing, m.From.Chat)
+		} else if len(arrivals) > 0 {
+			trailing.keep(c.chatChannel, m)
 		}
 	}
+	defer trailing.renew(c.chatChannel)
 	return c.storeAll(ctx, in, arrivals)
 }
 

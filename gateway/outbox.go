@@ -118,14 +118,15 @@ func (r *outboxRow) markSending(tx *store.Tx) error {
 	return err
 }
 
-// save keeps the text of anything that may not have arrived.
+// save keeps the text only of what may not have arrived, and likewise what it answers, which can be a token.
 func (r *outboxRow) save(tx *store.Tx) error {
 	frames, err := encodeFrames(r.frames)
 	if err != nil {
 		return err
 	}
 	_, err = tx.Exec(`UPDATE outbox SET sending = FALSE, state = $3, next_part = $4, attempts = $5, unknowns = $6, may_duplicate = $7, not_before = $8,
-		platform_ids = $9, error = $10, doubt_since = $11, frames = $12, parts = CASE WHEN $3 = 'sent' THEN '' ELSE parts END WHERE profile_id = $1 AND id = $2`,
+		platform_ids = $9, error = $10, doubt_since = $11, frames = $12, parts = CASE WHEN $3 = 'sent' THEN '' ELSE parts END,
+		reply_to = CASE WHEN $3 = 'sent' THEN '' ELSE reply_to END WHERE profile_id = $1 AND id = $2`,
 		r.Seq, r.State, r.PartsSent, r.attempts, r.unknowns, r.MayDuplicate, r.NotBefore, r.platformIDs, r.Error, r.doubtSince, frames)
 	return err
 }

@@ -120,7 +120,7 @@ func (c *chatChannel) replaceFrame(ctx context.Context, bot channel.Bot, row *ou
 			if place == 0 {
 				to.ReplyTo = row.replyTo
 			}
-			id, err := bot.Send(ctx, to, channel.Part{Formatted: unfinished, Plain: unfinished, Key: last.Key})
+			id, err := bot.Send(ctx, to, channel.Part{Formatted: unfinished, Plain: unfinished, Key: last.Key, Redrawn: true})
 			if failure = classify(err); failure == nil {
 				last.ID = id
 				break

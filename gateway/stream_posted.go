@@ -68,7 +68,7 @@ func (p *presenter) post(ctx context.Context, bot channel.Bot, part channel.Part
 		}
 	}
 	to := p.chat()
-	if part.Key = f.Key; place == 0 {
+	if part.Key, part.Redrawn = f.Key, !first; place == 0 {
 		to.ReplyTo = p.to.ReplyTo
 	}
 	id, err := bot.Send(ctx, to, part)

@@ -75,6 +75,30 @@ func (c *chatChannel) passOver(_ context.Context, m channel.Inbound, cause strin
 	c.noteSoon(m, fatePassedOver, cause)
 }
 
+// trailingVerdicts has, by chat, what a batch passed over after the last message that it took there.
+// Those verdicts are made before the batch is stored, and would seem to be the older.
+type trailingVerdicts map[string]trailingVerdict
+
+type trailingVerdict struct {
+	on    channel.Inbound
+	cause string
+}
+
+func (t *trailingVerdicts) keep(c *chatChannel, m channel.Inbound) {
+	if v := c.verdicts.newest(placeOf(m)); v.state == fatePassedOver {
+		if *t == nil {
+			*t = trailingVerdicts{}
+		}
+		(*t)[m.From.Chat] = trailingVerdict{m, v.cause}
+	}
+}
+
+func (t *trailingVerdicts) renew(c *chatChannel) {
+	for _, v := range *t {
+		c.noteSoon(v.on, fatePassedOver, v.cause)
+	}
+}
+
 // noteRouted notes that another profile answers a message. It is called outside any transaction.
 func (c *chatChannel) noteRouted(_ context.Context, m channel.Inbound, profile string) {
 	c.noteSoon(m, fateRouted, profile)

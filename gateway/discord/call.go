@@ -9,10 +9,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"bulkhead/internal/channel"
@@ -112,7 +110,7 @@ func (b *bot) call(ctx context.Context, r request, result any) error {
 	if failure == nil {
 		return nil
 	}
-	failure.text = "Discord " + r.name() + ": " + shorten(strings.ReplaceAll(failure.text, token, "[token]"), maxReason)
+	failure.text = "Discord " + r.name() + ": " + channel.Scrub(failure.text, token)
 	if failure.status == http.StatusUnauthorized && r.token == "" {
 		b.rejected.Store(new(ids.Digest(token)))
 		return b.badToken(failure.text)
@@ -127,8 +125,6 @@ func (b *bot) exchange(ctx context.Context, token string, r request, result any)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout+time.Duration(len(body)/slowestUpload)*time.Second)
 	defer cancel()
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	out, err := http.NewRequestWithContext(ctx, r.method, strings.TrimRight(b.settings.APIURL, "/")+r.path(), bytes.NewReader(body))
 	if err != nil {
 		return &callError{text: "channels.discord.api_url is not a URL"}
@@ -140,13 +136,9 @@ func (b *bot) exchange(ctx context.Context, token string, r request, result any)
 	if contentType != "" {
 		out.Header.Set("Content-Type", contentType)
 	}
-	response, err := b.link.HTTP.Do(out)
-	if err != nil {
-		failure := &callError{text: "no answer: " + withoutURL(err).Error()}
-		if connected.Load() {
-			failure.verdict = channel.Unknown
-		}
-		return failure
+	response, silence := channel.Do(b.link.HTTP, out)
+	if silence != nil {
+		return &callError{text: silence.Reason, verdict: silence.Verdict}
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.Request.Method != r.method {
@@ -195,11 +187,4 @@ func advice(code int) string {
 	default:
 		return ""
 	}
-}
-
-func withoutURL(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
-	}
-	return err
 }

@@ -110,9 +110,9 @@ func (d *deferrals) behind(message string) (ticket, bool) {
 
 // fillOriginal puts a part in the place of the "is thinking" line. It returns no id if the part must go to the
 // channel instead: the token is dead, or an earlier message of the same turn, which must not be lost, stands there.
-func (b *bot) fillOriginal(ctx context.Context, t ticket, key string, c content, file *media.File) (id string, err error) {
+func (b *bot) fillOriginal(ctx context.Context, t ticket, part channel.Part, c content, file *media.File) (id string, err error) {
 	entry, known := b.deferrals.get(t)
-	if t.expired() || entry.dead || entry.message != "" && (key == "" || key != entry.key) {
+	if t.expired() || entry.dead || entry.message != "" && (part.Key == "" || part.Key != entry.key) {
 		return "", nil
 	}
 	if entry.answered != nil {
@@ -123,7 +123,7 @@ func (b *bot) fillOriginal(ctx context.Context, t ticket, key string, c content,
 		}
 	}
 	if !known {
-		if taken, err := b.originalHoldsOther(ctx, t, c); taken || err != nil {
+		if taken, err := b.originalHoldsOther(ctx, t, c, part.Redrawn); taken || err != nil {
 			return "", err
 		}
 	}
@@ -132,7 +132,7 @@ func (b *bot) fillOriginal(ctx context.Context, t ticket, key string, c content,
 		err = b.call(ctx, t.request(http.MethodPatch, c, file), &sent)
 		switch failure := failureOf(err); {
 		case err == nil:
-			b.deferrals.update(t, func(entry *deferral) { entry.message, entry.key = sent.ID, key })
+			b.deferrals.update(t, func(entry *deferral) { entry.message, entry.key = sent.ID, part.Key })
 			return sent.ID, nil
 		case failure.status == http.StatusNotFound && time.Since(t.received) < answerWithin:
 			// A webhook's deferred answer may not have reached Discord yet.
@@ -150,8 +150,12 @@ func (b *bot) fillOriginal(ctx context.Context, t ticket, key string, c content,
 	}
 }
 
-func (b *bot) originalHoldsOther(ctx context.Context, t ticket, c content) (bool, error) {
-	var original message
+// originalHoldsOther goes by the content, since an edit takes no nonce. A frame has neither buttons nor a file.
+func (b *bot) originalHoldsOther(ctx context.Context, t ticket, c content, redrawn bool) (bool, error) {
+	var original struct {
+		Content                 string
+		Attachments, Components []struct{}
+	}
 	if err := b.call(ctx, t.request(http.MethodGet, nil, nil), &original); err != nil {
 		failure := failureOf(err)
 		if failure.status >= http.StatusBadRequest && failure.status < http.StatusInternalServerError && failure.wait == 0 {
@@ -160,5 +164,6 @@ func (b *bot) originalHoldsOther(ctx context.Context, t ticket, c content) (bool
 		failure.verdict = channel.Retry
 		return false, failure
 	}
-	return len(original.Attachments) > 0 || original.Content != "" && original.Content != strings.TrimSpace(c.Text), nil
+	same := original.Content == "" || original.Content == strings.TrimSpace(c.Text) || redrawn && len(original.Components) == 0
+	return len(original.Attachments) > 0 || !same, nil
 }

@@ -18,7 +18,7 @@ func (b *bot) decode(ctx context.Context, data []byte, into any) {
 // dispatch holds an event until it is stored, and only then counts its sequence.
 func (s *socket) dispatch(ctx context.Context, f frame) error {
 	s.progressed = true
-	if err := s.persist(ctx, func() error { return s.handle(ctx, f) }); err != nil {
+	if err := newRetries(s.inbox).Persist(ctx, func() error { return s.handle(ctx, f) }); err != nil {
 		return err
 	}
 	s.keeper.change(func(now *state) { now.Session.Seq = max(now.Session.Seq, f.Seq) })

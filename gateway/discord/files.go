@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"mime/multipart"
@@ -71,9 +72,9 @@ func (b *bot) fetch(ctx context.Context, address string) ([]byte, error) {
 		return nil, &callError{verdict: channel.Refused, text: "Discord gave no usable address for the file"}
 	}
 	out.Header.Set("User-Agent", userAgent)
-	response, err := b.link.HTTP.Do(out)
-	if err != nil {
-		return nil, fmt.Errorf("no answer from Discord's file server: %w", withoutURL(err))
+	response, silence := channel.Do(b.link.HTTP, out)
+	if silence != nil {
+		return nil, errors.New("the file server of Discord: " + silence.Reason)
 	}
 	defer func() { _ = response.Body.Close() }()
 	if status := response.StatusCode; status != http.StatusOK {

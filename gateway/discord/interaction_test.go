@@ -45,6 +45,24 @@ func TestAnotherProcessAnswersInPlaceOnce(t *testing.T) {
 	equal(t, "it answers", r.Messages("501")[0].ReplyTo, i.ID)
 }
 
+func TestARedrawnFrameTakesItsOwnPlaceButNoQuestions(t *testing.T) {
+	for want, first := range map[string]channel.Part{
+		"…":        {Formatted: "One …", Key: "frame"},
+		"May I?|…": {Formatted: "May I?", Key: "question", Buttons: []channel.Button{{Label: "Yes", Command: "/approve"}}},
+	} {
+		t.Run(first.Key, func(t *testing.T) {
+			r := newRig(t)
+			b := r.open()
+			_, to := slash(r, b)
+			_, err := b.Send(t.Context(), to, first)
+			must(t, err)
+			_, err = r.open().Send(t.Context(), to, channel.Part{Formatted: "…", Key: "frame", Redrawn: true})
+			must(t, err)
+			equal(t, "the thread", r.shown("501"), want)
+		})
+	}
+}
+
 func TestDeadTokenFallsBackToTheChannel(t *testing.T) {
 	r := newRig(t)
 	b := r.open()

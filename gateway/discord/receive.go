@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"time"
@@ -18,13 +17,9 @@ import (
 )
 
 const (
-	firstBackoff   = 250 * time.Millisecond
 	maxBackoff     = 10 * time.Second
 	maxResumeTries = 3
 )
-
-// lastingError is a failure, other than a bad token, that only the operator can end.
-type lastingError struct{ error }
 
 var errReconnect = errors.New("Discord asked for a new connection") //nolint:staticcheck // a name
 
@@ -34,17 +29,21 @@ type receiver struct {
 	inbox  channel.Inbox
 	keeper keeper
 
-	retries       backoff
+	retries       *channel.Retries
 	failedResumes int  // on sockets that opened; an outage says nothing of the session
 	unreachable   bool // the last address could not be dialled
 }
 
 // Receive returns nil when ctx ends.
 func (b *bot) Receive(ctx context.Context, inbox channel.Inbox) error {
-	r := &receiver{bot: b, inbox: inbox, keeper: keeper{store: b.link.State}}
-	err := r.persist(ctx, func() error { return r.keeper.load(ctx, b.id) })
+	r := &receiver{bot: b, inbox: inbox, keeper: keeper{store: b.link.State}, retries: newRetries(inbox)}
+	err := newRetries(inbox).Persist(ctx, func() error { return r.keeper.load(ctx, b.id) })
 	for err == nil {
-		err = r.retries.rideOut(ctx, inbox, r.connect(ctx))
+		trouble := r.connect(ctx)
+		if routine := r.retries.Fresh() && errors.Is(trouble, errReconnect); routine {
+			trouble = nil
+		}
+		err = r.retries.RideOut(ctx, trouble)
 	}
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // being stopped is no failure
@@ -77,7 +76,8 @@ func (r *receiver) connect(ctx context.Context) error {
 	s := &socket{receiver: r, conn: conn, owner: owner, unsaved: make(chan struct{}, 1)}
 	err = s.run(ctx)
 	if s.progressed {
-		r.retries, r.failedResumes = backoff{}, 0
+		r.retries.Reset()
+		r.failedResumes = 0
 	} else if resuming {
 		r.failedResumes++
 	}
@@ -135,7 +135,7 @@ func (r *receiver) explain(err error) error {
 		return err
 	}
 	lasting := func(text string) error {
-		return lastingError{fmt.Errorf("Discord closed the socket with %d: %s", closed.Code, text)} //nolint:staticcheck // a name
+		return channel.LastingError{Cause: fmt.Errorf("Discord closed the socket with %d: %s", closed.Code, text)} //nolint:staticcheck // a name
 	}
 	switch closed.Code {
 	case 4004:
@@ -145,41 +145,16 @@ func (r *receiver) explain(err error) error {
 	case 4012, 4013:
 		return lasting("it does not take this version of the protocol or its intents; check channels.discord.api_url, or update Bulkhead")
 	case 4014:
-		return lasting("turn on Message Content Intent on the Bot page of the Developer Portal, then restart the server")
+		return lasting("turn on Message Content Intent on the Bot page of the Developer Portal, then set the secret " + r.settings.TokenSecret + " again")
 	case 4003, 4007, 4009: // the session is gone
 		r.keeper.forgetSession()
 	}
 	return fmt.Errorf("the socket to Discord closed with %d %s", closed.Code, shorten(closed.Text, maxReason))
 }
 
-// persist repeats attempt until it succeeds, ctx ends or trying again cannot help.
-func (r *receiver) persist(ctx context.Context, attempt func() error) error {
-	var retries backoff
-	for {
-		err := attempt()
-		if err == nil {
-			return nil
-		}
-		if err := retries.rideOut(ctx, r.inbox, err); err != nil {
-			return err
-		}
-	}
-}
-
-// backoff spaces out attempts. The zero value has seen no failure.
-type backoff struct{ delay time.Duration }
-
-// rideOut reports the trouble and waits. It returns an error if there is to be no further attempt.
-func (b *backoff) rideOut(ctx context.Context, inbox channel.Inbox, trouble error) error {
-	failure := failureOf(trouble)
-	if _, lasting := errors.AsType[lastingError](trouble); lasting || failure.verdict == channel.BadToken || ctx.Err() != nil {
-		return trouble
-	}
-	if routine := b.delay == 0 && errors.Is(trouble, errReconnect); !routine {
-		inbox.Report(ctx, trouble)
-	}
-	b.delay = min(max(2*b.delay, firstBackoff), maxBackoff)
-	jitter := rand.N(b.delay / 4) //nolint:gosec // only keeps many bots from retrying in step
-	spawn.Sleep(ctx, max(b.delay-jitter, failure.wait))
-	return ctx.Err()
+func newRetries(inbox channel.Inbox) *channel.Retries {
+	return &channel.Retries{Inbox: inbox, Most: maxBackoff, Judge: func(trouble error) (time.Duration, bool) {
+		failure := failureOf(trouble)
+		return failure.wait, failure.verdict == channel.BadToken
+	}}
 }

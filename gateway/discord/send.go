@@ -114,7 +114,7 @@ func (b *bot) send(ctx context.Context, to channel.Address, part channel.Part, f
 		c.Attachments = []fileSlot{{ID: "0", Name: file.Name}}
 	}
 	if ticket, deferred := parseTicket(to.ReplyTo); deferred {
-		if id, err := b.fillOriginal(ctx, ticket, part.Key, c, file); id != "" || err != nil {
+		if id, err := b.fillOriginal(ctx, ticket, part, c, file); id != "" || err != nil {
 			return id, err
 		}
 	} else if isID(to.ReplyTo) {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	fake "bulkhead/internal/fake/discord"
@@ -23,21 +22,6 @@ func TestEachDropIsResumedPromptlyAndLosesNothing(t *testing.T) {
 	}
 	equal(t, "messages", len(r.awaitOffered(10)), 10)
 	equal(t, "identifies", r.Identifies(), 1)
-}
-
-func TestBackoffGrowsToItsCap(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var retries backoff
-		var last time.Duration
-		for range 50 {
-			start := time.Now()
-			must(t, retries.rideOut(t.Context(), &rig{}, errReconnect))
-			if last = time.Since(start); last > 10*time.Second || last < 150*time.Millisecond {
-				t.Fatalf("waited %s", last)
-			}
-		}
-		equal(t, "a long outage is tried seldom", last > 5*time.Second, true)
-	})
 }
 
 func TestDeadSessionIsGivenUpForANewOne(t *testing.T) {

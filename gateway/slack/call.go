@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"bulkhead/internal/channel"
@@ -22,7 +20,6 @@ import (
 const (
 	callTimeout = 20 * time.Second
 	maxAnswer   = 4 << 20
-	maxReason   = 300
 	formType    = "application/x-www-form-urlencoded"
 )
 
@@ -79,7 +76,7 @@ func (b *bot) callWith(ctx context.Context, c credential, method string, params 
 	if failure = readAnswer(body, failure, result); failure == nil {
 		return nil
 	}
-	failure.text = "Slack " + method + ": " + scrub(failure.text, token)
+	failure.text = "Slack " + method + ": " + channel.Scrub(failure.text, token)
 	if failure.verdict == channel.BadToken {
 		failure.text += "; " + c.advice()
 	}
@@ -90,20 +87,14 @@ func (b *bot) callWith(ctx context.Context, c credential, method string, params 
 func (b *bot) post(ctx context.Context, address string, header http.Header, body []byte, timeout time.Duration) ([]byte, *callError) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, &callError{text: "the address is not a URL"}
 	}
 	request.Header = header
-	response, err := b.link.HTTP.Do(request)
-	if err != nil {
-		failure := &callError{text: "no answer: " + withoutURL(err).Error()}
-		if connected.Load() {
-			failure.verdict = channel.Unknown
-		}
-		return nil, failure
+	response, silence := channel.Do(b.link.HTTP, request)
+	if silence != nil {
+		return nil, &callError{text: silence.Reason, verdict: silence.Verdict}
 	}
 	defer func() { _ = response.Body.Close() }()
 	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
@@ -172,17 +163,4 @@ func decode(data []byte, into any) bool {
 	err := json.Unmarshal(data, into)
 	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	return err == nil || mistyped
-}
-
-func withoutURL(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
-	}
-	return err
-}
-
-// scrub makes a server's or the network's words safe to show.
-func scrub(text, token string) string {
-	text = strings.ReplaceAll(text, token, "[token]")
-	return strings.ToValidUTF8(text[:min(len(text), maxReason)], "")
 }

@@ -110,9 +110,9 @@ func (b *bot) get(ctx context.Context, address string) (*http.Response, error) {
 		if b.isSlacks(address) {
 			request.Header.Set("Authorization", "Bearer "+token)
 		}
-		response, err := b.link.HTTP.Do(request)
-		if err != nil {
-			return nil, &channel.SendError{Verdict: channel.Retry, Reason: "Slack download: no answer: " + scrub(withoutURL(err).Error(), token)}
+		response, silence := channel.Do(b.link.HTTP, request)
+		if silence != nil {
+			return nil, &channel.SendError{Verdict: channel.Retry, Reason: "Slack download: " + channel.Scrub(silence.Reason, token)}
 		}
 		next, err := response.Location()
 		if err != nil || response.StatusCode/100 != 3 || !egress.MayLead(request.URL, next) {

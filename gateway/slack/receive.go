@@ -2,7 +2,6 @@ package slack
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"bulkhead/internal/channel"
@@ -10,9 +9,8 @@ import (
 )
 
 const (
-	firstBackoff = 250 * time.Millisecond
-	maxBackoff   = 5 * time.Second
-	alarmLasts   = time.Minute
+	maxBackoff = 5 * time.Second
+	alarmLasts = time.Minute
 )
 
 // Receive returns nil when ctx ends.
@@ -49,15 +47,10 @@ func (b *bot) heedAlarms(ctx context.Context, inbox channel.Inbox) (err error) {
 }
 
 func (b *bot) proveToken(ctx context.Context, inbox channel.Inbox) error {
-	for retries := (backoff{}); ; {
+	return newRetries(inbox).Persist(ctx, func() error {
 		_, err := b.Identify(ctx)
-		if err == nil {
-			return nil
-		}
-		if err := retries.rideOut(ctx, inbox, err); err != nil {
-			return err
-		}
-	}
+		return err
+	})
 }
 
 // raise has Receive report a trouble, if there is one, and then prove the token again.
@@ -68,21 +61,9 @@ func (b *bot) raise(trouble error) {
 	}
 }
 
-// backoff spaces out attempts. The zero value lets the next go at once.
-type backoff struct{ delay time.Duration }
-
-// rideOut reports the trouble, if any, and waits. It returns an error if there is to be no further attempt.
-func (b *backoff) rideOut(ctx context.Context, inbox channel.Inbox, trouble error) error {
-	wait := b.delay - rand.N(b.delay/4+1) //nolint:gosec // only keeps many bots from retrying in step
-	if trouble != nil {
+func newRetries(inbox channel.Inbox) *channel.Retries {
+	return &channel.Retries{Inbox: inbox, Most: maxBackoff, Judge: func(trouble error) (time.Duration, bool) {
 		failure := failureOf(trouble)
-		if failure.verdict == channel.BadToken || failure.code == "missing_scope" || ctx.Err() != nil {
-			return trouble
-		}
-		inbox.Report(ctx, trouble)
-		wait = max(wait, failure.wait)
-	}
-	b.delay = min(max(2*b.delay, firstBackoff), maxBackoff)
-	spawn.Sleep(ctx, wait)
-	return ctx.Err()
+		return failure.wait, failure.verdict == channel.BadToken || failure.code == "missing_scope"
+	}}
 }

@@ -48,7 +48,7 @@ type socket struct {
 func (b *bot) keepSocket(ctx context.Context, inbox channel.Inbox) error {
 	sockets := spawn.NewGroup(ctx, nil)
 	defer sockets.Stop(nil)
-	var retries backoff
+	retries := newRetries(inbox)
 	for retire := func() {}; ; {
 		s, trouble := b.connect(ctx, inbox)
 		if trouble == nil {
@@ -63,10 +63,12 @@ func (b *bot) keepSocket(ctx context.Context, inbox channel.Inbox) error {
 				spawn.After(sockets.Attach(ctx), "slack.retire", overlap, func(context.Context) { _ = s.conn.Close() })
 			}
 			if trouble = s.watch(ctx); s.useful.Load() || time.Since(s.opened) > b.pingEvery {
-				retries = backoff{}
+				retries.Reset()
 			}
 		}
-		if err := retries.rideOut(ctx, inbox, trouble); err != nil {
+		if refresh := trouble == nil && retries.Fresh(); refresh {
+			retries.Count()
+		} else if err := retries.RideOut(ctx, trouble); err != nil {
 			return err
 		}
 	}

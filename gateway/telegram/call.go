@@ -8,18 +8,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
-	"net/url"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
+
+	"bulkhead/internal/channel"
 )
 
 const (
-	callTimeout    = 20 * time.Second
-	maxAnswer      = 8 << 20
-	maxDescription = 300
+	callTimeout = 20 * time.Second
+	maxAnswer   = 8 << 20
 )
 
 // callError is a failed call. It wraps nothing, because the HTTP client's errors quote the URL and so the token.
@@ -95,7 +93,7 @@ func (b *bot) do(ctx context.Context, r request, result any) error {
 	if failure == nil {
 		return nil
 	}
-	failure.text = "Telegram " + r.method + ": " + scrub(failure.text, token)
+	failure.text = "Telegram " + r.method + ": " + channel.Scrub(failure.text, token)
 	if failure.badToken {
 		failure.text += fmt.Sprintf("; set the secret %s to the bot's current token from @BotFather", b.settings.TokenSecret)
 		if failure.status == http.StatusNotFound {
@@ -118,28 +116,18 @@ func (b *bot) ownToken(ctx context.Context) (string, error) {
 func (b *bot) post(ctx context.Context, token string, r request, result any) *callError {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-
 	address := strings.TrimRight(b.settings.APIURL, "/") + "/bot" + token + "/" + r.method
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(r.body))
 	if err != nil {
 		return &callError{text: "channels.telegram.api_url is not a URL"}
 	}
 	request.Header.Set("Content-Type", r.contentType)
-	response, err := b.link.HTTP.Do(request)
-	if err != nil {
-		return &callError{text: "no answer: " + withoutURL(err).Error(), unknown: connected.Load()}
+	response, silence := channel.Do(b.link.HTTP, request)
+	if silence != nil {
+		return &callError{text: silence.Reason, unknown: silence.Verdict == channel.Unknown}
 	}
 	defer func() { _ = response.Body.Close() }()
 	return readAnswer(response, result)
-}
-
-func withoutURL(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
-	}
-	return err
 }
 
 func readAnswer(response *http.Response, result any) *callError {
@@ -190,10 +178,4 @@ func retryAfter(seconds float64, header http.Header) time.Duration {
 	}
 	const noOverflow = 1 << 30
 	return time.Duration(min(max(seconds, 1), noOverflow) * float64(time.Second))
-}
-
-// scrub makes a server's or the network's words safe to show.
-func scrub(text, token string) string {
-	text = strings.NewReplacer(token, "[token]", url.QueryEscape(token), "[token]").Replace(text)
-	return strings.ToValidUTF8(text[:min(len(text), maxDescription)], "")
 }

@@ -80,7 +80,7 @@ func (b *bot) Download(ctx context.Context, file channel.Attachment) ([]byte, er
 	}
 	data, failure := b.get(ctx, "/file/bot"+token+"/"+(&url.URL{Path: found.Path}).EscapedPath())
 	if failure != nil {
-		failure.Reason = "Telegram download: " + scrub(failure.Reason, token)
+		failure.Reason = "Telegram download: " + channel.Scrub(failure.Reason, token)
 		return nil, failure
 	}
 	return data, nil
@@ -93,9 +93,9 @@ func (b *bot) get(ctx context.Context, path string) ([]byte, *channel.SendError)
 	if err != nil {
 		return nil, &channel.SendError{Verdict: channel.Refused, Reason: "the file's path is not valid"}
 	}
-	response, err := b.link.HTTP.Do(request)
-	if err != nil {
-		return nil, &channel.SendError{Verdict: channel.Retry, Reason: "no answer: " + withoutURL(err).Error()}
+	response, silence := channel.Do(b.link.HTTP, request)
+	if silence != nil {
+		return nil, &channel.SendError{Verdict: channel.Retry, Reason: silence.Reason}
 	}
 	defer func() { _ = response.Body.Close() }()
 	if status := response.StatusCode; status != http.StatusOK {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"bulkhead/internal/spawn"
 )
 
 const (
@@ -48,8 +50,8 @@ func (p *pacer) wait(ctx context.Context, chat string) error {
 		if delay, hasSlot = p.advance(chat, hasSlot); delay == 0 {
 			return ctx.Err()
 		}
-		if err := sleep(ctx, delay); err != nil {
-			return err
+		if !spawn.Sleep(ctx, delay) {
+			return ctx.Err()
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/spawn"
 )
 
 const (
@@ -27,7 +28,7 @@ type poller struct {
 	offset   int64 // confirms everything before it; 0 confirms nothing
 	oneByOne bool  // the last batch was too large to read
 	troubled bool  // the last report was of trouble
-	retries  backoff
+	retries  *channel.Retries
 	conflict conflict
 }
 
@@ -42,7 +43,7 @@ func (p *poller) run(ctx context.Context) error {
 			continue
 		}
 		p.troubled = true
-		if err := p.retries.rideOut(ctx, p.inbox, err); err != nil {
+		if err := p.retries.RideOut(ctx, err); err != nil {
 			return err
 		}
 	}
@@ -67,16 +68,16 @@ func (p *poller) poll(ctx context.Context) error {
 	}
 	switch {
 	case !p.troubled:
-		p.retries = backoff{}
+		p.retries.Reset()
 		p.inbox.Report(ctx, nil)
 	case p.conflict.over(time.Now()):
 		p.troubled = false
 		p.inbox.Report(ctx, nil)
 	}
 	if p.offset == 0 || p.offset == offset {
-		return sleep(ctx, idlePollGap-time.Since(start))
+		spawn.Sleep(ctx, idlePollGap-time.Since(start))
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (p *poller) fetch(ctx context.Context, hold time.Duration) ([]json.RawMessage, error) {
@@ -123,8 +124,8 @@ func (p *poller) resolve(ctx context.Context, failure *callError) error {
 		}
 		p.bot.link.Log.InfoContext(ctx, "removed the Telegram bot's webhook in order to poll")
 		// A webhook that is back before one poll has succeeded is a rival's.
-		if p.retries == (backoff{}) {
-			p.retries.delay = firstBackoff
+		if p.retries.Fresh() {
+			p.retries.Count()
 			return nil
 		}
 	}

@@ -21,7 +21,7 @@ const (
 func (b *bot) keepRegistered(ctx context.Context, inbox channel.Inbox) error {
 	var registered [sha256.Size]byte
 	for {
-		err := persist(ctx, inbox, func() error {
+		err := newRetries(inbox).Persist(ctx, func() error {
 			if b.link.HookURL == "" {
 				return nil
 			}
@@ -49,7 +49,7 @@ func (b *bot) keepRegistered(ctx context.Context, inbox channel.Inbox) error {
 
 func (b *bot) setWebhook(ctx context.Context, secret string) error {
 	if !isURLSafe(secret) || len(secret) > maxHookSecret {
-		return lastingError{fmt.Errorf(
+		return channel.LastingError{Cause: fmt.Errorf(
 			"the secret %s must be 1 to %d of the characters A-Z a-z 0-9 _ and -; `openssl rand -hex 32` makes one",
 			b.settings.WebhookSecret, maxHookSecret)}
 	}
@@ -65,7 +65,7 @@ func (b *bot) setWebhook(ctx context.Context, secret string) error {
 	}
 	// A name that does not resolve yet may do so soon.
 	if f := failureOf(err); f.fromAPI && f.status == http.StatusBadRequest && !f.says(f.status, "resolve") {
-		return lastingError{fmt.Errorf("%w; --public-url must be a public https address on port 443, 80, 88 or 8443", err)}
+		return channel.LastingError{Cause: fmt.Errorf("%w; --public-url must be a public https address on port 443, 80, 88 or 8443", err)}
 	}
 	return err
 }

@@ -120,6 +120,8 @@ type Part struct {
 	Buttons   []Button `json:"buttons,omitempty"`
 	// Key is the same at each attempt at one part, for a Deduplicator. It has at most 25 letters and digits.
 	Key string `json:"-"`
+	// Redrawn marks a frame whose earlier attempt may have arrived with another text.
+	Redrawn bool `json:"-"`
 }
 
 // Button is a command that can be pressed. The press comes back as an Inbound with that command, from whoever pressed.

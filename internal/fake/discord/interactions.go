@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -133,6 +134,18 @@ func (b *Bot) AwaitAnswer(i *Interaction) (a Answer) {
 		return a.Type != 0
 	})
 	return a
+}
+
+// Thinking returns the slash commands for which Discord still shows that the bot is thinking.
+func (b *Bot) Thinking() []string {
+	return locked(b.Server, func() (names []string) {
+		for _, i := range b.interactions {
+			if i.answer.Type == 5 && i.original == "" {
+				names = append(names, fmt.Sprint(i.Body["data"]))
+			}
+		}
+		return names
+	})
 }
 
 // Expire ends an interaction's token, as 3 s without an answer or 15 minutes with one do.

@@ -175,6 +175,9 @@ func (b *Bot) show(m *Sent) Object {
 	if m.File != nil {
 		shown["attachments"] = []Object{b.attach(m.ID, *m.File)}
 	}
+	if m.Buttons != nil {
+		shown["components"] = []Object{{"type": 1, "components": m.Buttons}}
+	}
 	if guild := b.channels[m.Channel]["guild_id"]; guild != nil {
 		shown["guild_id"] = guild
 	}
