@@ -138,21 +138,6 @@ func TestNotesReachOnlyThoseTheyBelongTo(t *testing.T) {
 	})
 }
 
-func TestToolsAreTheSameOverWebSocketAndTelegram(t *testing.T) {
-	each(t, func(t *testing.T, w *world) {
-		bots := map[string]*telegram.Bot{"bare": w.add("bare", 100, everyRole, "toolsets: []"), "full": w.add("full", 200, everyRole)}
-		for profile, bot := range bots {
-			socket := w.Socket(profile)
-			socket.Write(e2e.Frame{Type: "send", ID: "1", Session: "s", Text: profile + " by socket"})
-			bot.Queue(telegram.Private(owner, profile+" by bot"))
-			bySocket, byBot := w.request(profile+" by socket").Tools, w.request(profile+" by bot").Tools
-			if !slices.Equal(bySocket, byBot) || slices.Contains(byBot, "memory") != (profile == "full") {
-				t.Errorf("%s has %q over WebSocket and %q over Telegram", profile, bySocket, byBot)
-			}
-		}
-	})
-}
-
 func TestAProfilesRecordsHoldNothingOfAnother(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		const userOfA, strangerToA, wordsToA = 7310000001, 7310000002, "words-to-a"

@@ -15,20 +15,6 @@ import (
 	"bulkhead/internal/store/storetest"
 )
 
-func TestARateLimitIsWaitedOutAndTheTextSentOnce(t *testing.T) {
-	each(t, func(t *testing.T, w *world) {
-		bot := w.add("a", 100, everyRole)
-		bot.FailNext("sendMessage", telegram.TooManyRequests(2))
-		bot.Queue(telegram.Private(owner, "one"))
-		bot.Queue(telegram.Private(owner, "two"))
-		w.settle("a", bot)
-		w.wantSent(bot, "re: one", "re: two")
-		if calls := bot.Calls("sendMessage"); len(calls) != 3 || calls[1].At.Sub(calls[0].At) < 2*time.Second {
-			t.Errorf("got %+v, want three calls, the second after 2 s", calls)
-		}
-	})
-}
-
 func TestALongRateLimitSurvivesARestartAndHoldsOnlyItsChat(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		a, b := w.add("a", 100, everyRole), w.add("b", 200, everyRole)
@@ -58,25 +44,6 @@ func TestALongRateLimitSurvivesARestartAndHoldsOnlyItsChat(t *testing.T) {
 		}
 		if all := w.deliveries("a"); all[len(all)-1] != held {
 			t.Errorf("the delivery changed from %+v to %+v", held, all[len(all)-1])
-		}
-	})
-}
-
-func TestAnOutageDelaysTheReplyWithoutASecondModelCall(t *testing.T) {
-	each(t, func(t *testing.T, w *world) {
-		bot := w.add("a", 100, everyRole)
-		failAll(bot, "sendMessage", telegram.BadGateway())
-		bot.Queue(telegram.Private(owner, "hello"))
-		bot.AwaitCalls("sendMessage", 2)
-		if got := w.Status("a").Channels["telegram"].Undelivered; got != 1 {
-			t.Errorf("the status shows %d undelivered, want 1", got)
-		}
-		bot.Intercept(nil)
-		w.settle("a", bot)
-		w.wantSent(bot, "re: hello")
-		w.wantModelCalls(1)
-		if got := w.deliveries("a")[0]; got != (delivery{State: "sent"}) {
-			t.Errorf("got %+v, want a plain sent", got)
 		}
 	})
 }

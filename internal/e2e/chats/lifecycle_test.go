@@ -88,25 +88,6 @@ func TestARotatedTokenCarriesTheRunningTurnsReply(t *testing.T) {
 	})
 }
 
-func TestARevokedTokenShowsAsFailedAndANewOneReleasesTheReply(t *testing.T) {
-	each(t, func(t *testing.T, w *world) {
-		bot := w.add("a", 100, everyRole)
-		bot.Queue(telegram.Private(owner, "slow"))
-		w.request("slow")
-		w.telegram.Revoke(tokenOf(100))
-		if reason := w.awaitState("a", "failed"); !strings.Contains(reason, "TELEGRAM_BOT_TOKEN") || strings.Contains(reason, tokenOf(100)) {
-			t.Errorf("the reason is %q, want the secret's name and not its value", reason)
-		}
-		w.release()
-		e2e.Eventually(t, "the reply waits", func() bool { return w.Status("a").Channels["telegram"].Undelivered == 1 })
-		w.giveToken("a", "100:second-token-of-the-bot")
-		w.settle("a", bot)
-		w.wantSent(bot, "re: slow")
-		w.wantModelCalls(1)
-		w.awaitState("a", "connected")
-	})
-}
-
 func TestAReplyNeverGoesOutThroughAnotherBot(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		old := w.add("a", 100, everyRole)

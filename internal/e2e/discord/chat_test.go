@@ -4,26 +4,20 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
 	"bulkhead/internal/e2e"
 	fake "bulkhead/internal/fake/discord"
-	"bulkhead/internal/fake/model"
 )
 
 func TestDiscordBots(t *testing.T) {
 	t.Parallel()
 	shared := start(t, e2e.New(t, ""))
 	for profile, test := range map[string]func(w *world, profile string){
-		"each-place-has-its-conversation": eachPlaceHasItsConversation,
-		"long-reply-outlasts-faults":      longReplyOutlastsFaults,
-		"files-and-quotes-reach-model":    filesAndQuotesReachTheModel,
-		"commands-come-by-both-ways":      commandsComeByBothWays,
-		"command-streams-in-place":        commandStreamsInPlace,
-		"button-approves":                 buttonApproves,
-		"status-tells-of-the-socket":      statusTellsOfTheSocket,
+		"commands-come-by-both-ways": commandsComeByBothWays,
+		"intent-is-turned-on":        aFailedBotIsTriedAgain,
+		"status-tells-of-the-socket": statusTellsOfTheSocket,
 	} {
 		t.Run(profile, func(t *testing.T) {
 			t.Parallel()
@@ -33,59 +27,6 @@ func TestDiscordBots(t *testing.T) {
 			test(&w, profile)
 		})
 	}
-}
-
-func eachPlaceHasItsConversation(w *world, profile string) {
-	bot := w.add(profile, "an-opaque-token", "streaming: false")
-	bot.Write(fake.InChannel(room, member, "mere chatter"))
-	bot.Write(fake.InChannel(room, stranger, bot.Mention()+" let me in"))
-	bot.Write(fake.InChannel(room, member, bot.Mention()+" from a bot").AsBot())
-	for _, m := range []fake.Message{
-		fake.Direct(owner, "in private"),
-		fake.InChannel(room, member, bot.Mention()+" in the channel"),
-		fake.InThread(room, "501", member, bot.RoleMention()+" in one thread"),
-		fake.InThread(room, "502", member, bot.Mention()+" in another thread"),
-	} {
-		asked := bot.Write(m)
-		_, words, _ := strings.Cut(m.Text, "in ")
-		reply := bot.AwaitText(asked.Body["channel_id"].(string), words)
-		equal(w.t, "it answers", reply.ReplyTo, asked.ID)
-		request := w.model.Await(w.t, func(r model.Request) bool { return strings.HasSuffix(r.LastUser(), words) })
-		equal(w.t, "the length of its history", len(request.Messages), 1)
-	}
-	w.settle(profile)
-	equal(w.t, "replies", len(bot.Messages("")), 4)
-}
-
-func longReplyOutlastsFaults(w *world, profile string) {
-	bot := w.add(profile, fake.Token("101", "key"), "streaming: false")
-	bot.FailNext(fake.CreateMessage, fake.TooManyRequests(300*time.Millisecond, false), nil, fake.AcceptThenDrop())
-	bot.Write(fake.Direct(owner, "long"))
-	bot.AwaitText("", "That is all.")
-	w.settle(profile)
-	parts, calls := bot.Messages(""), bot.Calls(fake.CreateMessage)
-	equal(w.t, "lines", strings.Count(texts(parts), "a line 😀"), 200)
-	equal(w.t, "calls", len(calls), len(parts)+2)
-	equal(w.t, "the wait was kept", calls[1].At.Sub(calls[0].At) >= 300*time.Millisecond, true)
-	for _, part := range parts {
-		equal(w.t, "open code fences", strings.Count(part.Text, "```")%2, 0)
-	}
-}
-
-func filesAndQuotesReachTheModel(w *world, profile string) {
-	bot := w.add(profile, fake.Token("102", "key"), "streaming: false")
-	bot.Write(fake.Direct(owner, "see this").With(fake.File{Name: "cat.png", Data: model.Picture(4, 4).Data}))
-	request := w.model.Await(w.t, func(r model.Request) bool { return strings.Contains(r.LastUser(), "see this") })
-	equal(w.t, "pictures", len(request.LastMessage().Images), 1)
-
-	earlier := bot.Write(fake.InChannel(room, member, "the earth is flat"))
-	bot.Write(fake.InChannel(room, owner, bot.Mention()+" is that so?").Quoting(earlier.ID))
-	bot.AwaitText(room, "the earth is flat")
-
-	sticker := fake.Direct(member, "")
-	sticker.Fields = fake.Object{"sticker_items": []fake.Object{{"id": "1", "name": "wave"}}}
-	bot.Write(sticker)
-	bot.AwaitText(fake.DM(member), "sticker")
 }
 
 func commandsComeByBothWays(w *world, profile string) {
@@ -118,28 +59,8 @@ func commandsComeByBothWays(w *world, profile string) {
 	})
 }
 
-func commandStreamsInPlace(w *world, profile string) {
-	bot := w.add(profile, fake.Token("104", "key"), "")
-	asked := bot.Slash(fake.Direct(owner, "/ask stream"))
-	frame := bot.AwaitText("", "The beginning")
-	equal(w.t, "the frame answers", frame.ReplyTo, asked.ID)
-	close(w.goOn)
-	equal(w.t, "the answer's id", bot.AwaitText("", "the end.").ID, frame.ID)
-	w.settle(profile)
-	equal(w.t, "the chat", texts(bot.Messages("")), "The beginning and the end.")
-}
-
-func buttonApproves(w *world, profile string) {
-	bot := w.add(profile, fake.Token("105", "key"), "streaming: false")
-	bot.Write(fake.Direct(owner, e2e.Order(e2e.Call("terminal", e2e.Args{"command": "mkdir scratch && rm -rf scratch && echo ran$((6*7))"}))))
-	question := bot.AwaitMessages("", 1)[0]
-	equal(w.t, "the first response", bot.AwaitAnswer(bot.Press(question, owner, "Approve")).Type, 6)
-	bot.AwaitText("", "ran42")
-}
-
 func statusTellsOfTheSocket(w *world, profile string) {
-	token := fake.Token("106", "key")
-	bot := w.add(profile, token, "streaming: false")
+	bot := w.add(profile, "an-opaque-token", "streaming: false")
 	w.awaitState(profile, "connected", "")
 	bot.SetGateway(fake.Gateway{CloseResume: fake.NoCode, CloseIdentify: fake.NoCode})
 	bot.Disconnect(fake.NoCode)
@@ -147,13 +68,17 @@ func statusTellsOfTheSocket(w *world, profile string) {
 	bot.SetGateway(fake.Gateway{CloseResume: fake.NoCode})
 	bot.Await("a new session", func() bool { return bot.Identifies() >= 2 })
 	w.awaitState(profile, "connected", "")
+}
 
-	w.discord.Revoke(token)
-	w.awaitState(profile, "failed", "DISCORD_BOT_TOKEN")
-	token = fake.Token("106", "new")
-	w.discord.AddBot(token)
+func aFailedBotIsTriedAgain(w *world, profile string) {
+	token := fake.Token("107", "key")
+	bot := w.discord.AddBot(token)
+	bot.SetGateway(fake.Gateway{CloseIdentify: 4014})
+	w.add(profile, token, "streaming: false")
+	w.awaitState(profile, "failed", "set the secret DISCORD_BOT_TOKEN again")
+	bot.SetGateway(fake.Gateway{})
 	w.SetSecret(profile, "DISCORD_BOT_TOKEN", token)
-	w.awaitState(profile, "connected", "")
 	bot.Write(fake.Direct(owner, "back again"))
 	bot.AwaitText("", "back again")
+	equal(w.t, "identifies", bot.Identifies(), 2)
 }

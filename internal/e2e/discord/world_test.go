@@ -27,21 +27,10 @@ type world struct {
 	t       *testing.T
 	discord *fake.Server
 	model   *model.Server
-	goOn    chan struct{} // closed to let the model end its answer to "stream"
 }
 
 func start(t *testing.T, s *e2e.Server) *world {
-	w := &world{t: t, discord: fake.Start(t), goOn: make(chan struct{})}
-	w.model = model.Start(t, func(r model.Request) model.Answer {
-		switch text := r.LastUser(); {
-		case strings.HasSuffix(text, "stream"):
-			return model.Answer{Chunks: []string{"The beginning", " and the end."}, Pause: w.goOn}
-		case text == "long":
-			return model.Answer{Text: "@everyone\n\n```go\n" + strings.Repeat("fmt.Println(\"a line 😀\")\n", 200) + "```\n\nThat is all."}
-		default:
-			return e2e.Obey(r)
-		}
-	})
+	w := &world{t: t, discord: fake.Start(t), model: model.Start(t, e2e.Obey)}
 	t.Cleanup(s.Kill) // before the fakes give up their ports, which another test may get
 	w.Client = s.Start().Client
 	return w

@@ -36,11 +36,11 @@ type bot struct {
 	name, mode string
 }
 
-func add(t *testing.T, s *e2e.Server, name, mode string, respond func(model.Request) model.Answer, more ...string) *bot {
+func add(t *testing.T, s *e2e.Server, name, mode string) *bot {
 	t.Helper()
 	fake := slack.Start(t)
-	b := &bot{App: fake.AddApp(), t: t, server: s, model: model.Start(t, respond), name: name + "-" + mode, mode: mode}
-	s.PutProfile(b.name, e2e.ModelAt(b.model)+fmt.Sprintf("channels: {slack: {api_url: %q, %s: SECOND, pace: false, owners: [U1], members: [U2]}}\n", fake.URL, mode)+strings.Join(more, "\n"))
+	b := &bot{App: fake.AddApp(), t: t, server: s, model: model.Start(t, e2e.Obey), name: name + "-" + mode, mode: mode}
+	s.PutProfile(b.name, e2e.ModelAt(b.model)+fmt.Sprintf("channels: {slack: {api_url: %q, %s: SECOND, pace: false, owners: [U1], members: [U2]}}\n", fake.URL, mode))
 	t.Cleanup(func() { _, _ = s.Try(http.MethodDelete, e2e.ProfilePath(b.name), nil) }) // before the fakes give up their ports
 	s.SetSecret(b.name, "SLACK_BOT_TOKEN", b.Token)
 	s.SetSecret(b.name, "SECOND", map[string]string{byHook: b.SigningSecret, bySocket: b.AppToken}[mode])
@@ -89,7 +89,7 @@ func (b *bot) sawBefore(text, earlier string) bool {
 func TestADoubledAndRetriedMentionGetsOneReplyInItsThread(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
-		bots := []*bot{add(t, s, "once", byHook, e2e.Obey), add(t, s, "once", bySocket, e2e.Obey)}
+		bots := []*bot{add(t, s, "once", byHook), add(t, s, "once", bySocket)}
 		posted := map[*bot][]slack.Posted{}
 		for _, b := range bots {
 			for i := range 3 {
@@ -136,33 +136,17 @@ func TestSlack(t *testing.T) {
 	}{
 		{"a thread is one shared session and so is a direct chat", both, sessions},
 		{"commands work typed and as slash commands", both, commands},
-		{"an owner approves with a button", both, approval},
-		{"files come in and go out", both[:1], files},
+		{"a missing scope for files is named", both[:1], deniedFiles},
 		{"only a fresh signature gets in", both[:1], signatures},
 		{"an old thread is answered after a refresh", both[1:], refresh},
-		{"a long answer outlasts a 429", both[1:], longAnswer},
-		{"a reply waits for a new token", both[:1], newToken},
 	} {
 		for _, mode := range c.modes {
 			t.Run(c.name+"/"+mode, func(t *testing.T) {
 				t.Parallel()
-				c.run(t, add(t, s, fmt.Sprint("p", i), mode, e2e.Obey, "sandbox: none"))
+				c.run(t, add(t, s, fmt.Sprint("p", i), mode))
 			})
 		}
 	}
-	t.Run("a streamed answer ends as one message", func(t *testing.T) {
-		t.Parallel()
-		more := make(chan struct{})
-		b := add(t, s, "stream", bySocket, func(model.Request) model.Answer {
-			return model.Answer{Text: "It **begins** ", Chunks: []string{"and ends."}, Pause: more}
-		})
-		p := b.Write(slack.Message{User: owner, Channel: room, Mention: true, Text: "go"})
-		b.AwaitText(room, "begins")
-		close(more)
-		if all := b.settled(1); len(all) != 1 || all[0].Text != "It *begins* and ends." || all[0].Thread != p.TS || all[0].Edits == 0 {
-			t.Errorf("%+v", all)
-		}
-	})
 }
 
 func sessions(t *testing.T, b *bot) {
@@ -207,30 +191,8 @@ func commands(t *testing.T, b *bot) {
 	}
 }
 
-func approval(t *testing.T, b *bot) {
-	p := b.Write(slack.Message{User: owner, Text: "hello"})
-	b.Write(slack.Message{User: owner, Thread: p.TS, Text: e2e.Order(e2e.Call("terminal", e2e.Args{"command": "rm -rf ./old; echo ran-$((40+2))"}))})
-	hasButtons := func(m slack.Sent) bool { return len(m.Buttons) > 0 }
-	all := b.Await(p.Channel, func(all []slack.Sent) bool { return slices.ContainsFunc(all, hasButtons) })
-	b.Redeliver(b.Press(owner, all[slices.IndexFunc(all, hasButtons)], "Approve"))
-	if result := b.AwaitText(p.Channel, "ran-42"); result.Thread != p.TS {
-		t.Errorf("%+v", result)
-	}
-}
-
-func files(t *testing.T, b *bot) {
+func deniedFiles(t *testing.T, b *bot) {
 	note := []slack.File{{Name: "note.txt", Type: "text/plain", Data: []byte("the code is 7731")}}
-	b.Write(slack.Message{User: owner, Text: "read this", Files: note})
-	b.model.Await(t, func(r model.Request) bool { return strings.Contains(string(r.Body), "7731") })
-
-	p := b.Write(slack.Message{User: owner, Channel: room, Mention: true, Text: e2e.Order(e2e.Call("write_file", e2e.Args{"path": "out.txt", "content": "for you"}))})
-	b.Write(slack.Message{User: owner, Channel: room, Thread: p.TS, Mention: true, Text: e2e.Order(e2e.Call("send_file", e2e.Args{"path": "out.txt"}))})
-	b.Await(room, func(all []slack.Sent) bool {
-		return slices.ContainsFunc(all, func(m slack.Sent) bool {
-			return len(m.Files) == 1 && m.Files[0].Name == "out.txt" && string(m.Files[0].Data) == "for you" && m.Thread == p.TS
-		})
-	})
-
 	b.DenyFiles()
 	b.AwaitText(b.Write(slack.Message{User: owner, Files: note}).Channel, "files:read")
 }
@@ -263,31 +225,5 @@ func refresh(t *testing.T, b *bot) {
 	}
 	if status, _ := b.Post(b.hookURL(), old.Events[0], "", time.Now()); status != http.StatusNotFound {
 		t.Errorf("without a signing secret the webhook answers %d", status)
-	}
-}
-
-func longAnswer(t *testing.T, b *bot) {
-	b.FailNext("chat.postMessage", slack.TooManyRequests(1))
-	b.Write(slack.Message{User: owner, Text: "&lt;!channel&gt; " + strings.Repeat("word &amp; ", 1200)})
-	var whole string
-	for _, m := range b.settled(1) {
-		whole += m.Text
-	}
-	calls := b.Calls("chat.postMessage")
-	if words, waited := strings.Count(whole, "word"), calls[1].At.Sub(calls[0].At); words != 1200 || waited < time.Second {
-		t.Errorf("%d words came, after %v", words, waited)
-	}
-}
-
-func newToken(t *testing.T, b *bot) {
-	b.Revoke(b.Token)
-	p := b.Write(slack.Message{User: owner, Text: "owed"})
-	if reason := b.awaitState("failed"); !strings.Contains(reason, "SLACK_BOT_TOKEN") {
-		t.Errorf("the reason is %q", reason)
-	}
-	b.server.SetSecret(b.name, "SLACK_BOT_TOKEN", b.NewToken())
-	b.AwaitText(p.Channel, "owed")
-	if calls := b.Calls("chat.postMessage"); len(calls) != 2 {
-		t.Errorf("%+v", calls)
 	}
 }

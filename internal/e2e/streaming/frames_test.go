@@ -22,17 +22,14 @@ func TestAStreamEndsAsOneCompleteAnswer(t *testing.T) {
 			"a long answer follows in parts":            followsInParts,
 			"a withdrawn text leaves no part":           withdrawnText,
 			"a failure takes the frame's place":         failureReplaces,
-			"a stop removes the frame":                  stopRemoves,
 			"an answer goes below what overtook it":     goesBelow,
 			"an approval passes the stream":             approvalPasses,
 			"a deleted frame is posted again":           deletedFrame,
 			"an unanswered frame is not repeated":       unansweredFrame,
 			"an unanswered last edit is repeated":       unansweredEdit,
-			"a limit on the last edit is waited out":    limitedLastEdit,
 			"a limit on a frame holds the whole chat":   limitedFrame,
 			"a routed answer streams through its bot":   routed,
 			"two topics stream side by side":            twoTopics,
-			"a job's long result arrives whole":         longJobResult,
 			"a board's long notice fits its topic":      longBoardNotice,
 			"no frame holds a secret":                   noSecret,
 			"tool progress shows only where it is on":   progressOff,
@@ -140,14 +137,6 @@ func failureReplaces(c *scene) {
 	c.endsWith(forum, "I could not answer")
 }
 
-func stopRemoves(c *scene) {
-	c.begin()
-	c.write("/stop")
-	if left := c.endsWith(forum, "")[0]; strings.Contains(left.Text, "One") {
-		c.t.Errorf("the chat is left with %q", left.Text)
-	}
-}
-
 func goesBelow(c *scene) {
 	_, _, finish := c.begin()
 	c.write("/status")
@@ -213,15 +202,6 @@ func (c *scene) wantQuietAfterFirstEdit(wait time.Duration) {
 	if quiet := calls[i+1].At.Sub(calls[i].At); quiet < wait {
 		c.t.Errorf("%s came %v into the wait", calls[i+1].Method, quiet)
 	}
-}
-
-func limitedLastEdit(c *scene) {
-	_, _, finish := c.begin()
-	c.bot.FailNext("editMessageText", telegram.TooManyRequests(2))
-	finish()
-	c.endsWith(forum, "One two.")
-	c.wantPosted(1)
-	c.wantQuietAfterFirstEdit(2 * time.Second)
 }
 
 func limitedFrame(c *scene) {

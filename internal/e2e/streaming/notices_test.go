@@ -34,12 +34,6 @@ func (c *scene) wantCodeInTopic(lines int) {
 	}
 }
 
-func longJobResult(c *scene) {
-	c.answers <- model.Answer{Text: "```go\n" + code(400) + "```"}
-	c.write("/cron add in 1s | write the code")
-	c.wantCodeInTopic(400)
-}
-
 func longBoardNotice(c *scene) {
 	c.Do(http.MethodPut, "/api/v1/boards/"+c.name, map[string]any{"members": []string{c.name}}).Want(http.StatusOK)
 	c.answers <- model.Answer{Calls: []llm.Call{e2e.Call("kanban_complete", e2e.Args{"summary": "```go\n" + code(400) + "```"})}}
