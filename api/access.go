@@ -213,6 +213,11 @@ func (s *Server) authenticate(ctx context.Context, r *http.Request, c *call) (er
 			}
 		}
 	}
+	if value == "" && r.Header.Get("Authorization") == "" {
+		if value, err = cookieOf(r); err != nil {
+			return err
+		}
+	}
 	if value == "" {
 		return fault.New(fault.Unauthenticated, "unauthenticated", "send a token as `Authorization: Bearer TOKEN`")
 	}

@@ -16,10 +16,9 @@ func (s *Server) addHooks() {
 }
 
 func (s *Server) hook(w http.ResponseWriter, r *http.Request) error {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxHookBytes))
+	body, err := readBody(w, r, maxHookBytes)
 	if err != nil {
-		return bodyFault(err)
+		return err
 	}
 	answer, err := s.options.Gateway.Hook(r.Context(), pathParam(r, "platform"), r.Header, body)
 	if err == nil && answer != nil {
@@ -27,4 +26,13 @@ func (s *Server) hook(w http.ResponseWriter, r *http.Request) error {
 		_, _ = w.Write(answer) // the platform calls again
 	}
 	return err
+}
+
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if err != nil {
+		return nil, bodyFault(err)
+	}
+	return body, nil
 }

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -26,11 +25,6 @@ type serverInfo struct {
 }
 
 func (s *Server) addOperations() {
-	s.handleRaw(route{method: http.MethodGet, path: "/", summary: "Say what this server is", rule: open("home")},
-		func(w http.ResponseWriter, _ *http.Request) error {
-			_, _ = io.WriteString(w, "Bulkhead is running. Talk to it with the bulkhead command, or see /openapi.json.\n")
-			return nil
-		})
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.huma.OpenAPI()) })
 	s.handleRaw(route{method: http.MethodGet, path: "/openapi.json", summary: "This document", rule: open("openapi")},
 		func(w http.ResponseWriter, _ *http.Request) error {

@@ -61,7 +61,10 @@ type Options struct {
 	Data   DataOptions
 	Doctor DoctorOptions
 
-	Version string
+	Import ImportOptions
+
+	Version   string
+	PublicURL string
 	// Origins are the web origins besides the server's own whose pages may open a WebSocket.
 	Origins []string
 }
@@ -93,7 +96,13 @@ func New(ctx context.Context, options Options) *Server {
 	})
 	options.Node.Answer(topicRequest, s.answerRelayed)
 	s.addOperations()
+	s.addConsole()
 	s.addNodes()
+	s.addSetUp()
+	s.addOverview()
+	s.addSearch()
+	s.addMemory()
+	s.addImports()
 	s.addData()
 	s.addDoctor()
 	s.addProfiles()

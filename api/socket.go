@@ -117,7 +117,7 @@ func (c *socket) serve(ctx context.Context, caller *call) {
 		}
 	}()
 	revoked := func() { c.out.abort(websocket.ClosePolicyViolation, "the token was revoked") }
-	stopWatching, err := options.Tokens.Watch(ctx, caller.token.ID, caller.credential, revoked)
+	stopWatching, err := options.Tokens.Watch(ctx, caller.token, caller.credential, revoked)
 	if err != nil {
 		c.out.closeNow(websocket.CloseTryAgainLater, "the token could not be checked")
 		return

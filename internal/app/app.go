@@ -2,6 +2,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -264,6 +265,12 @@ func (a *App) localAddress() string {
 		local.IP = net.IPv4(127, 0, 0, 1)
 	}
 	return local.String()
+}
+
+// SignInLink makes a one-time link to the console.
+func (a *App) SignInLink() (string, error) {
+	code, err := a.tokens.NewLink(a.ctx, tokens.BuiltIn())
+	return cmp.Or(a.config.PublicURL, a.URL()) + api.SignInPath(code), err
 }
 
 // Log is the server's log.

@@ -156,6 +156,11 @@ func (f *serveFlags) serve(ctx context.Context, t Terminal, out *printer) error 
 		t.Out = t.Err
 	}
 	fmt.Fprintf(t.Out, "Bulkhead is listening on %s, with its data in %s\n", server.Address(), f.DataDir)
+	if link, err := server.SignInLink(); err != nil {
+		server.Log().WarnContext(ctx, "cannot make a sign-in link; sign in with a token", "error", err)
+	} else {
+		fmt.Fprintf(t.Out, "Open the console with this link, which works once, for an hour:\n  %s\n", link)
+	}
 	if f.demo {
 		err = f.showDemo(server, t)
 	}

@@ -2,10 +2,13 @@
 package tokens
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,7 +41,13 @@ type Token struct {
 	Profile   string    `json:"profile,omitempty"`
 	ProfileID string    `json:"-"`
 	CreatedAt time.Time `json:"created_at"`
+	SignIn    string    `json:"-"` // the id of the console's cookie, if that stood for it
 }
+
+const builtInID = "built-in"
+
+// BuiltIn describes the server's own admin token.
+func BuiltIn() Token { return Token{ID: builtInID, Name: "admin", Role: Admin} }
 
 // ErrUnknown refuses a token that was never issued, or was revoked.
 var ErrUnknown = errors.New("unknown token")
@@ -90,8 +99,11 @@ func (s *Store) Verify(ctx context.Context, value secrets.Value) (Token, error) 
 	sum := hash(value)
 	for _, known := range s.builtIn {
 		if subtle.ConstantTimeCompare(sum[:], known[:]) == 1 {
-			return Token{ID: "built-in", Name: "admin", Role: Admin}, nil
+			return BuiltIn(), nil
 		}
+	}
+	if strings.HasPrefix(value.Reveal(), cookiePrefix) {
+		return s.verifySignIn(ctx, value.Reveal(), cookiePrefix)
 	}
 	var token Token
 	err := s.db.ReadAll(ctx).Get(selectTokens+`WHERE t.hash = $1`, store.Args{sum[:]}, columns(&token)...)
@@ -108,11 +120,15 @@ func (s *Store) List(ctx context.Context, after string, limit int) ([]Token, err
 
 // Revoke ends a token, and returns once its watchers have been told.
 func (s *Store) Revoke(ctx context.Context, id string) error {
+	return s.end(ctx, id, `DELETE FROM tokens WHERE id = $1`)
+}
+
+func (s *Store) end(ctx context.Context, id, statement string) error {
 	err := s.db.WriteAll(ctx, func(tx *store.Tx) error {
 		if _, err := tx.Announce(store.TokenRevoked, id); err != nil {
 			return err
 		}
-		removed, err := tx.Exec(`DELETE FROM tokens WHERE id = $1`, id)
+		removed, err := tx.Exec(statement, id)
 		if err == nil && removed == 0 {
 			return fault.New(fault.NotFound, "token_not_found", "there is no token with that id; `bulkhead token list` shows the ids")
 		}
@@ -135,20 +151,25 @@ func (s *Store) Revoked(id string) {
 	}
 }
 
-// Watch has revoked called if the token is revoked before stop is. It verifies the value again,
+// Watch has revoked called if the token, or the cookie that stood for it, ends before stop is. It verifies the value again,
 // so that a revocation just before the call is not missed.
-func (s *Store) Watch(ctx context.Context, id string, value secrets.Value, revoked func()) (stop func(), err error) {
+func (s *Store) Watch(ctx context.Context, token Token, value secrets.Value, revoked func()) (stop func(), err error) {
+	watched := slices.Compact([]string{token.ID, cmp.Or(token.SignIn, token.ID)})
 	s.mu.Lock()
-	if s.watchers[id] == nil {
-		s.watchers[id] = map[*func()]struct{}{}
+	for _, id := range watched {
+		if s.watchers[id] == nil {
+			s.watchers[id] = map[*func()]struct{}{}
+		}
+		s.watchers[id][&revoked] = struct{}{}
 	}
-	s.watchers[id][&revoked] = struct{}{}
 	s.mu.Unlock()
 	stop = func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if delete(s.watchers[id], &revoked); len(s.watchers[id]) == 0 {
-			delete(s.watchers, id)
+		for _, id := range watched {
+			if delete(s.watchers[id], &revoked); len(s.watchers[id]) == 0 {
+				delete(s.watchers, id)
+			}
 		}
 	}
 	if _, err := s.Verify(ctx, value); err != nil {

@@ -36,12 +36,20 @@ func roleTable() map[string]access {
 		"GET /openapi.json":          {anyone, 200, ""},
 		"POST /hooks/{p}/{platform}": {anyone, 404, "{}"}, // the profile has no webhook
 
-		"POST /hooks/{p}/custom/{route}": {anyone, 404, "{}"},
-		"GET /v1/models":                 {"owner chat", 200, ""},
-		"GET /v1/models/{model}":         {"owner chat", 200, ""},
-		"POST /v1/chat/completions":      {"owner chat", 200, `{"model": "acme", "messages": [{"role": "user", "content": "hello"}]}`},
-		"GET /api/v1/doctor":             {"", 200, ""},
-		"GET /api/v1/nodes":              {"viewer", 200, ""},
+		"GET /api/v1/doctor":                  {"", 200, ""},
+		"POST /hooks/{p}/custom/{route}":      {anyone, 404, "{}"},
+		"GET /console/{file}":                 {anyone, 404, ""},
+		"GET /console/{kind}/{file}":          {anyone, 404, ""},
+		"GET /console/{kind}/{folder}/{file}": {anyone, 404, ""},
+		"GET /api/v1/console/session":         {anyone, 200, ""},
+		"POST /api/v1/console/session":        {anyone, 403, "{}"}, // the request is not the console's
+		"DELETE /api/v1/console/session":      {"viewer owner chat", 204, ""},
+		"POST /api/v1/console/links":          {"viewer owner chat", 201, ""},
+		"GET /api/v1/profile-names":           {"viewer", 200, ""},
+		"GET /v1/models":                      {"owner chat", 200, ""},
+		"GET /v1/models/{model}":              {"owner chat", 200, ""},
+		"POST /v1/chat/completions":           {"owner chat", 200, `{"model": "acme", "messages": [{"role": "user", "content": "hello"}]}`},
+		"GET /api/v1/nodes":                   {"viewer", 200, ""},
 
 		"GET /metrics":                  {"viewer metrics", 200, ""},
 		"GET /api/v1/server":            {"viewer owner chat", 200, ""},

@@ -91,7 +91,7 @@ func (r *rig) observeRoutes() {
 		Paths map[string]map[string]json.RawMessage
 	}](r.Do(http.MethodGet, "/openapi.json", nil).Want(http.StatusOK))
 	for route, methods := range document.Paths {
-		if methods["get"] == nil || slices.ContainsFunc(r.unused, func(end string) bool { return strings.HasSuffix(route, end) }) {
+		if methods["get"] == nil || strings.HasPrefix(route, "/console/") || slices.ContainsFunc(r.unused, func(end string) bool { return strings.HasSuffix(route, end) }) {
 			continue
 		}
 		answered := strings.HasSuffix(route, "/ws") // its frames are observed as the turns run

@@ -1,0 +1,5 @@
+package app
+
+import "bulkhead/api"
+
+func (a *App) importOptions() api.ImportOptions { return api.ImportOptions{} }

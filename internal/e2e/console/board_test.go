@@ -1,0 +1,5 @@
+package console_test
+
+import "testing"
+
+func board(t *testing.T, _ *world) { t.Skip() }
