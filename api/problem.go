@@ -50,6 +50,9 @@ func (p *problem) GetHeaders() http.Header {
 
 // problemFor is the one place where errors become answers. What is not a fault stays in the log.
 func (s *Server) problemFor(ctx context.Context, err error) *problem {
+	if store.Full(err) {
+		err = store.DiskFull()
+	}
 	if f := fault.As(err); f != nil {
 		p := newProblem(int(f.Kind), f.Code, f.Message)
 		p.Missing = f.Missing

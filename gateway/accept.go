@@ -36,6 +36,9 @@ func (t *tenant) newIntake(ctx context.Context) (*intake, error) {
 	if err := info.Runnable(); err != nil {
 		return nil, err
 	}
+	if err := t.options.DB.Room(ctx); err != nil {
+		return nil, err
+	}
 	scrubber, err := t.options.Secrets.Scrubber(ctx)
 	return &intake{tenant: t, limits: info.Settings.Limits, scrubber: scrubber}, err
 }

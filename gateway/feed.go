@@ -135,8 +135,10 @@ func (g *Gateway) Await(ctx context.Context, session, messageID string) (session
 		seq, err := outcomeOf(tx, session, messageID)
 		if err == nil && seq > 0 {
 			var events []sessions.Event
-			if events, _, err = sessions.After(tx, session, seq-1, 1); len(events) == 1 {
+			if events, _, err = sessions.After(tx, session, seq-1, 1); len(events) == 1 && events[0].Seq == seq {
 				return events[0], err
+			} else if err == nil {
+				return sessions.Event{}, fault.New(fault.NotFound, "reply_expired", "this message has been answered, and the answer has since been deleted under retention.transcripts; to ask again, use a new id")
 			}
 		}
 		switch {

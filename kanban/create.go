@@ -57,6 +57,9 @@ func (b *Boards) Create(ctx context.Context, board string, asked NewTask) (made 
 		b.tidy(ctx, text{"title", &asked.Title, maxTitle, true}, text{"body", &asked.Body, maxText, false})); err != nil {
 		return nil, err
 	}
+	if err := b.options.DB.Room(ctx); err != nil {
+		return nil, err
+	}
 	err = b.write(ctx, board, func(v *visit) (err error) {
 		if err := v.fence(); err != nil {
 			return err

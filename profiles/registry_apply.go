@@ -132,6 +132,9 @@ func (r *Registry) carryOut(ctx context.Context, p *plan, documents []parsedDocu
 	for i, result := range p.results {
 		if applied, err := r.find(result.Name); err == nil {
 			p.results[i].ID = applied.id
+			if result.Outcome == Unchanged && !p.config { // someone has acted, so what has failed gets another try
+				r.announce([]change{{profile: applied}})
+			}
 		}
 	}
 	return p.results, nil

@@ -202,6 +202,14 @@ func (k *keyring) ensureDataKey(ctx context.Context, master key) error {
 		if settled, err = k.readDataKey(tx, master); err != nil || settled != nil { // another node has just made one
 			return err
 		}
+		// A node that was cut off during a rotation must not replace a key that it cannot open.
+		var proof []byte
+		if err := tx.Get(`SELECT proof FROM master_key WHERE $1 <> ''`, nil, &proof); err != nil {
+			return err
+		}
+		if _, err := master.open(proof, place("", "")); err != nil {
+			return ErrWrongMasterKey
+		}
 		settled = newKey()
 		wrapped, err := master.seal(settled, place(k.profileID, ""))
 		if err != nil {

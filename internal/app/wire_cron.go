@@ -12,5 +12,9 @@ func (a *App) wireCron() {
 	a.commands = append(a.commands, a.jobs.Command())
 	a.resumers = append(a.resumers, func(ctx context.Context, names []string) error { return a.jobs.Resume(ctx, names, a.registry.Enter) })
 	a.reconcilers = append(a.reconcilers, a.jobs.Reconcile)
-	a.stops = append(a.stops, func() error { return a.jobs.Stop(a.ctx) })
+	a.onStop(func() {
+		if err := a.jobs.Stop(a.ctx); err != nil {
+			a.log.WarnContext(a.ctx, "cannot record the clean stop, so each interrupted job will count it as a crash", "error", err)
+		}
+	})
 }

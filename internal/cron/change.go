@@ -20,6 +20,9 @@ func (d *Desk) create(ctx context.Context, id string, fields JobFields) (*Job, e
 	if d.settings.Template {
 		return nil, d.scope.Info().Runnable()
 	}
+	if err := d.db.Room(ctx); err != nil {
+		return nil, err
+	}
 	job := &Job{ID: id, Person: d.person.ID, Chat: d.person.Chat, CreatedAt: now(), authority: authority{
 		Role: d.person.Role, Board: d.board, Session: d.session, InGroup: d.person.InGroup,
 	}}
@@ -183,6 +186,9 @@ func (d *Desk) Start(ctx context.Context, name string) (*JobRun, error) {
 func (d *Desk) start(ctx context.Context, name, runID string) (*JobRun, error) {
 	job, err := d.find(ctx, name)
 	if err != nil {
+		return nil, err
+	}
+	if err := d.db.Room(ctx); err != nil {
 		return nil, err
 	}
 	run := d.newRun(runID, byRequest, now())
