@@ -133,7 +133,14 @@ func roleTable() map[string]access {
 			table[route] = access{roles: roles, status: letIn}
 		}
 	}
+	for _, more := range routeTables() {
+		maps.Copy(table, more)
+	}
 	return table
+}
+
+func routeTables() []map[string]access {
+	return []map[string]access{setUpRoutes(), chatRoutes(), upkeepRoutes(), settingsRoutes(), importRoutes()}
 }
 
 func (a access) admits(role string) bool {

@@ -1,0 +1,3 @@
+package admin_test
+
+func chatRoutes() map[string]access { return nil }

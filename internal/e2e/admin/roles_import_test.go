@@ -1,0 +1,3 @@
+package admin_test
+
+func importRoutes() map[string]access { return nil }

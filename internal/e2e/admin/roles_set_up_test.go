@@ -1,0 +1,3 @@
+package admin_test
+
+func setUpRoutes() map[string]access { return nil }

@@ -1,0 +1,3 @@
+package admin_test
+
+func settingsRoutes() map[string]access { return nil }

@@ -1,0 +1,3 @@
+package admin_test
+
+func upkeepRoutes() map[string]access { return nil }
