@@ -69,6 +69,12 @@ groups:
         annotations:
           summary: "{{ $value }} profiles are set aside for their settings. `bulkhead status` has the cause."
 
+      - alert: BulkheadDiskFull
+        expr: max by (job) (bulkhead_disk_full) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The database's disk is full, so new work is refused. It resumes when you free some space.
+
       - alert: BulkheadNodeDown
         expr: up{job="bulkhead"} == 0
         for: 2m

@@ -145,3 +145,16 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: No node is both scraped and able to read the database.}
+
+  - name: a full disk is reported until there is room
+    interval: 1m
+    input_series:
+      - {series: 'bulkhead_disk_full{job="bulkhead",instance="a"}', values: 0 1 0}
+      - {series: 'bulkhead_disk_full{job="bulkhead",instance="b"}', values: 0 0 0}
+    alert_rule_test:
+      - alertname: BulkheadDiskFull
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {job: bulkhead, severity: critical}
+            exp_annotations: {summary: "The database's disk is full, so new work is refused. It resumes when you free some space."}
+      - {alertname: BulkheadDiskFull, eval_time: 2m}

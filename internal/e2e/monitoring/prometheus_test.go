@@ -136,7 +136,7 @@ func (p prometheus) checkNames(expr, text string) {
 	}
 }
 
-// twoNodes share a database and their workspaces.
+// twoNodes share a database and a data folder.
 func twoNodes(t *testing.T, args ...string) (a, b *e2e.Server) {
 	database := storetest.Postgres(t)
 	a, b = e2e.New(t, database), e2e.New(t, database)
