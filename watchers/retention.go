@@ -115,18 +115,19 @@ func (p *Pruner) begin() map[string]profiles.Retention {
 func (p *Pruner) pass(ctx context.Context) {
 	p.passing.Lock()
 	defer p.passing.Unlock()
+	began := time.Now()
 	set := p.begin()
+	again, surveyed := min(day, cmp.Or(p.options.Audit/2, day)), time.Since(began)
 	var err error
 	if p.options.Audit > 0 {
 		err = p.pruneAudit(ctx)
 	}
-	again, surveyed := min(day, cmp.Or(p.options.Audit/2, day)), time.Duration(0)
 	for _, r := range p.rules {
+		began := time.Now()
 		shortest := r.shortest(set)
 		if shortest == 0 || ctx.Err() != nil {
 			continue
 		}
-		began := time.Now()
 		found, failure := r.survey(p.options.DB.ReadAll(ctx), began.Add(-shortest))
 		again, surveyed = min(again, shortest/2), surveyed+time.Since(began)
 		for _, o := range found {
