@@ -34,9 +34,15 @@ func (a *App) openStorage(ctx context.Context) (adminToken secrets.Value, seen i
 	if seen, err = a.db.Revision(ctx); err != nil {
 		return adminToken, 0, err
 	}
+	own := []secrets.Value{masterKey, adminToken, a.localToken, a.config.Database}
+	for _, variable := range []string{masterKeyVariable, newKeyVariable} { // around a rotation, one is not in use
+		if key, source, _ := a.findKey(variable, ""); source != "" {
+			own = append(own, key)
+		}
+	}
 	a.vault, err = secrets.Open(ctx, secrets.Options{
 		DB: a.db, MasterKey: masterKey, Getenv: a.config.Getenv, LogScrubber: &a.scrubber, Metrics: a.metrics, Log: a.log,
-		ServerSecrets: []secrets.Value{masterKey, adminToken, a.localToken, a.config.Database}, ServerFiles: a.ownFiles(),
+		ServerSecrets: own, ServerFiles: a.ownFiles(),
 	})
 	return adminToken, seen, err
 }

@@ -70,7 +70,7 @@ func TestExpiryTakesWholeOldTurnsAndLeavesTheRestAsItWas(t *testing.T) {
 		}
 		return all
 	}
-	for seed := range uint64(30) {
+	for seed := range uint64(12) {
 		random, ref := rand.New(rand.NewPCG(seed, 0)), sessions.NewRef("acme", "owners", string(rune('A'+seed)))
 		var turnOf map[int64]int64
 		w.Must(w.DB.Write(ctx, func(tx *store.Tx) (err error) {

@@ -15,6 +15,8 @@ import (
 const (
 	// diskReserve is for the work that has been accepted. Workspaces stop growing well before it.
 	diskReserve = 64 << 20
+	// usualLog is the size at which SQLite empties its write-ahead log.
+	usualLog = 4 << 20
 	// fullFor is how long new work is refused after the database has reported a full disk.
 	fullFor = 3 * time.Second
 )
@@ -75,6 +77,6 @@ func (e *sqliteEngine) padLog() (done bool) {
 	if free < reserve {
 		return false
 	}
-	_ = allocate(e.path+"-wal", reserve/4) // not every file system can
+	_ = allocate(e.path+"-wal", usualLog+reserve/4) // not every file system can
 	return true
 }
