@@ -23,6 +23,7 @@ features:
     - {command: /usage, description: Show the tokens used}
     - {command: /whoami, description: Show your id and role}
     - {command: /sethome, description: Send notices to this chat}
+    - {command: /pair, description: Let a stranger in by their code, usage_hint: "[code] [guest|member|owner]"}
     - {command: /help, description: List the commands}
 oauth_config:
   scopes:

@@ -19,8 +19,31 @@ const MaxTextBytes = 1 << 20
 type intake struct {
 	*tenant
 	limits   profiles.Limits
-	scrubber *secrets.Scrubber
+	scrubber scrubbers
 	reserved []reservation
+}
+
+// scrubbers remove the secrets of each profile that a message passes through, beginning with the one that answers it.
+type scrubbers []*secrets.Scrubber
+
+func (all scrubbers) Scrub(text string) string {
+	for _, scrubber := range all {
+		text = scrubber.Scrub(text)
+	}
+	return text
+}
+
+func (all scrubbers) ofOthers() scrubbers { return all[1:] }
+
+// scrubbersOf adds those of the bot's profile to the profile's own, for a routed message.
+func (t *tenant) scrubbersOf(ctx context.Context, from *origin) (scrubbers, error) {
+	own, err := t.options.Secrets.Scrubber(ctx)
+	c := t.channelOf(from)
+	if err != nil || c == nil || c.tenant == t {
+		return scrubbers{own}, err
+	}
+	bots, err := t.options.Secrets.Scrubber(c.ctx)
+	return scrubbers{own, bots}, err
 }
 
 type reservation struct {
@@ -40,7 +63,7 @@ func (t *tenant) newIntake(ctx context.Context) (*intake, error) {
 		return nil, err
 	}
 	scrubber, err := t.options.Secrets.Scrubber(ctx)
-	return &intake{tenant: t, limits: info.Settings.Limits, scrubber: scrubber}, err
+	return &intake{tenant: t, limits: info.Settings.Limits, scrubber: scrubbers{scrubber}}, err
 }
 
 func (in *intake) commit(ctx context.Context, fn func(tx *store.Tx) error) error {
@@ -121,8 +144,8 @@ func (g *Gateway) Submit(ctx context.Context, s Submission) (fresh bool, err err
 	if _, err := t.readySettings(ctx); err != nil {
 		return false, err
 	}
-	m := &message{externalID: s.ID, person: person.ID, body: body{Text: s.Text, Reset: s.Reset, Unattended: s.Unattended, Role: person.Role, Chat: person.Chat}}
-	m.uploaded = prepare(s.Files, in.scrubber.Scrub)
+	m := &message{externalID: s.ID, person: person.ID, body: body{Text: s.Text, Unattended: s.Unattended, Role: person.Role, Chat: person.Chat}}
+	m.QueuedCommand, m.uploaded = s.Reset, prepare(s.Files, in.scrubber.Scrub)
 	err = in.commit(ctx, func(tx *store.Tx) (err error) {
 		if s.Stored != nil {
 			tx.OnCommit(s.Stored)

@@ -27,7 +27,7 @@ func (t *tenant) answer(ctx context.Context, l *line, m *message, settings *prof
 		return sessions.Event{}, &agent.Failure{Code: codeNotAllowed, Message: "the sender is no longer on the allow-list"}
 	case m.stopped:
 		return sessions.Event{}, stopped
-	case m.Reset && m.Order == "":
+	case m.QueuedCommand && m.Order == "":
 		return sessions.Event{Kind: sessions.Reset, Text: "Started a new conversation."}, nil
 	case m.deaths >= maxDeaths:
 		return sessions.Event{}, &agent.Failure{Code: "turn_died", Message: fmt.Sprintf("the server died %d times while answering this message, so it was given up; send it again if you still need it", maxDeaths)}

@@ -38,14 +38,15 @@ func (a asker) Announce(ctx context.Context, request *approvals.Approval) (func(
 		return nil, agent.NobodyToAsk("the message was sent as unattended")
 	case m.Role != profiles.Owner:
 		var err error
-		if notices, err = a.toOwners(ctx, requestText(request, " for "+codeSpan(m.person))); err != nil {
+		textOn := func(c *chatChannel) string { return c.requestText(request, " for "+codeSpan(m.person)) }
+		if notices, err = a.composeForEach(ctx, textOn, (*chatChannel).ownersChats); err != nil {
 			return nil, err
 		}
 		if len(notices) == 0 {
 			return nil, agent.NobodyToAsk("this profile has no chat in which to reach an owner")
 		}
 	case through != nil:
-		notices = append(notices, through.compose(*m.Origin, requestText(request, "")))
+		notices = append(notices, through.compose(*m.Origin, through.requestText(request, "")))
 	case m.Origin != nil: // an owner's API client has none, and follows the session instead
 		return nil, agent.NobodyToAsk("the bot that received the message is gone")
 	}
@@ -87,9 +88,9 @@ func chatOf(at origin) string { return at.Platform + ":" + at.Chat + ":" + at.Th
 func codeSpan(name string) string { return "`" + name + "`" }
 
 // requestText needs no longer fence than three backticks, since no line of the subject starts with one.
-func requestText(request *approvals.Approval, forWhom string) string {
+func (c *chatChannel) requestText(request *approvals.Approval, forWhom string) string {
 	return fmt.Sprintf("May I run this with %s%s?\n\n```\n%s```\n\n%s\n\n"+
-		"Answer /approve or /deny within %s. With `/approve session` or `/approve always` I will not ask again about exactly this. Its id is %s.",
+		c.spell("Answer /approve or /deny within %s. With `/approve session` or `/approve always` I will not ask again about exactly this. Its id is %s."),
 		codeSpan(request.Tool), forWhom, approvals.Show(request.Subject), approvals.Explain(request.Reasons),
 		spoken(request.ExpiresAt.Sub(request.CreatedAt)), codeSpan(request.ID))
 }

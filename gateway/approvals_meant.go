@@ -44,6 +44,9 @@ func (a decider) meant(words []string) (string, error) {
 	if a.RepliesTo == "" && named == "" {
 		return a.only()
 	}
+	if a.RepliesTo != "" && a.RepliesTo == a.From.Thread {
+		return a.meantInThread(named)
+	}
 	answered, err := a.answered()
 	switch {
 	case err != nil:
@@ -57,6 +60,35 @@ func (a decider) meant(words []string) (string, error) {
 	}
 	return answered, a.checkShown(answered)
 }
+
+// meantInThread is for a thread under the bot's own message. All that is written there counts as a reply to that one,
+// though it may be about a request further down.
+func (a decider) meantInThread(named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	outside := a
+	outside.From.Thread = ""
+	root, err := outside.answered()
+	if err != nil {
+		return "", err
+	}
+	if root == "" {
+		return a.only()
+	}
+	pending, err := approvals.Pending(a.tx, "", maxPending)
+	switch {
+	case err != nil:
+		return "", err
+	case !slices.ContainsFunc(pending, func(request approvals.Approval) bool { return slices.Contains(request.Chats, chatOf(a.origin)) }):
+		return root, outside.checkShown(root)
+	case slices.ContainsFunc(pending, func(request approvals.Approval) bool { return request.ID == root }):
+		return "", inDoubt("several requests are waiting in this thread, so add the id of the one that you mean")
+	}
+	return a.only()
+}
+
+const maxPending = 1000
 
 func inDoubt(format string, args ...any) error {
 	return fault.New(fault.Conflict, "approval_ambiguous", format, args...)
@@ -79,7 +111,7 @@ func (a decider) answered() (id string, err error) {
 
 // only returns the one request that waits in a chat, unless the sender may be late in answering another.
 func (a decider) only() (string, error) {
-	const maxPending, maxNamed = 1000, 10
+	const maxNamed = 10
 	pending, err := approvals.Pending(a.tx, "", maxPending)
 	if err != nil {
 		return "", err

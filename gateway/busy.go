@@ -27,7 +27,7 @@ func (b *batch) busy() string {
 	return ""
 }
 
-func (m *message) isQuestion() bool { return !m.Reset && !m.Notice && m.CommandFor == "" }
+func (m *message) isQuestion() bool { return !m.QueuedCommand && !m.Notice && m.CommandFor == "" }
 
 // turnToJoin returns the message being answered, if the setting and the sender's rights let a new one act on it.
 func (b *batch) turnToJoin(tx *store.Tx, m *message) (*message, error) {
@@ -35,8 +35,12 @@ func (b *batch) turnToJoin(tx *store.Tx, m *message) (*message, error) {
 		return nil, nil
 	}
 	running, err := nextMessage(tx, m.session)
-	if err != nil || running == nil || !running.isQuestion() || running.person != m.person && m.Role != profiles.Owner {
+	if err != nil || running == nil || !running.isQuestion() {
 		return nil, err
+	}
+	// An owner may steer another's turn, but interrupting it would leave its author without a word.
+	if running.person != m.person && (m.Role != profiles.Owner || !m.Steerable) {
+		return nil, nil
 	}
 	return running, nil
 }
@@ -70,7 +74,7 @@ func (t *tenant) steersOf(running *message) func(context.Context) ([]agent.Steer
 		}
 		behind := map[string]bool{} // people with a message that waits, which their later ones must not pass
 		for _, m := range waiting {
-			if m.Reset {
+			if m.QueuedCommand {
 				break
 			}
 			joins, err := t.maySteer(ctx, running, m)

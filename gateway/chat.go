@@ -111,7 +111,12 @@ func (c chatInbox) screen(ctx context.Context, audience *profiles.Audience, m ch
 	if err != nil {
 		return a, false, err
 	}
-	a = c.arrival(m, from, past.named, admitted)
+	if m.Unplaced && parentCouldDecide(audience, from) {
+		a = c.arrival(m, from, past.named, admission{role: admitted.role, profile: c.scope.Name()})
+		a.unroutable = errUnplaced
+	} else {
+		a = c.arrival(m, from, past.named, admitted)
+	}
 	var refusal string
 	switch {
 	case !audience.AllowBots || m.Edited:

@@ -22,7 +22,10 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 		ctx, in, err := ctx, own, error(nil)
 		if target != c.tenant {
 			ctx = target.ctx
-			in, err = target.newIntake(ctx) // if it has stopped just now, the platform offers the message again
+			// If it has stopped just now, the platform offers the message again.
+			if in, err = target.newIntake(ctx); err == nil {
+				in.scrubber = append(in.scrubber, own.scrubber...)
+			}
 		}
 		if err == nil {
 			err = c.store(ctx, in, taken)

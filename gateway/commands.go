@@ -125,6 +125,8 @@ func (b *batch) statusCommand(tx *store.Tx, a arrival) (string, error) {
 	switch {
 	case b.notReady != nil:
 		state = fmt.Sprintf("waiting for my set-up to be finished, with %d saved", depth)
+	case a.Threadless && depth == 0:
+		state = "each thread has its own, so write `/status` there"
 	case b.scheduler.isAside(b.queue, a.session.ID):
 		state = fmt.Sprintf("waiting for an owner's approval, with %d more waiting", depth-1)
 	case depth > 0:

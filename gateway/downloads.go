@@ -14,7 +14,7 @@ import (
 	"bulkhead/internal/sessions"
 	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
-	"bulkhead/secrets"
+	"bulkhead/internal/textfile"
 )
 
 const (
@@ -58,7 +58,7 @@ func (t *tenant) fetchFiles(ctx context.Context, m *message, failures int, limit
 	if err := t.checkHearing(m); err != nil {
 		return err
 	}
-	scrubber, err := t.options.Secrets.Scrubber(ctx)
+	scrubber, err := t.scrubbersOf(ctx, m.Origin)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (t *tenant) fetchFiles(ctx context.Context, m *message, failures int, limit
 	}
 }
 
-func (t *tenant) download(turn context.Context, m *message, files []channel.Attachment, failures int, scrubber *secrets.Scrubber) ([]Upload, error) {
+func (t *tenant) download(turn context.Context, m *message, files []channel.Attachment, failures int, scrubber scrubbers) ([]Upload, error) {
 	c := t.channelOf(m.Origin)
 	if c == nil {
 		return nil, unfetched(scrubber.Scrub(files[0].Name), "the bot that it was sent to is gone")
@@ -117,12 +117,13 @@ func (t *tenant) download(turn context.Context, m *message, files []channel.Atta
 			err = &channel.SendError{Verdict: channel.Refused, Reason: "it was sent to another bot"}
 		}
 		if err == nil {
+			uploads[i].Data = scrubFile(uploads[i].Data, scrubber.ofOthers())
 			continue
 		}
 		if turn.Err() != nil {
 			return nil, context.Cause(turn)
 		}
-		cause := scrubber.Scrub(c.scrub(c.ctx, err.Error()))
+		cause := scrubber.Scrub(err.Error())
 		if wait, again := downloadAgain(ctx, bot, err, failures); again {
 			return nil, &postponed{wait: wait, cause: cause}
 		}
@@ -134,6 +135,20 @@ func (t *tenant) download(turn context.Context, m *message, files []channel.Atta
 		return nil, unfetched(scrubber.Scrub(file.Name), cause)
 	}
 	return uploads, nil
+}
+
+// scrubFile changes only a file that holds a secret. A profile's own are removed whenever it reads one, but it does not know another's.
+func scrubFile(data []byte, others scrubbers) []byte {
+	if len(others) == 0 {
+		return data
+	}
+	data = []byte(others.Scrub(string(data)))
+	if text, err := textfile.Decode(data); err == nil { // it may be UTF-16
+		if clean := others.Scrub(text); clean != text {
+			return []byte(clean)
+		}
+	}
+	return data
 }
 
 func unfetched(name, cause string) error {

@@ -110,6 +110,7 @@ func New(ctx context.Context, options Options) *Gateway {
 	g.feeds = profiles.Local[*watchers]{Build: g.newWatchers, Drop: g.dropWatchers, Lasting: true}
 	g.listenToNodes()
 	g.relayFeeds()
+	options.Registry.BeforeDelete(g.afterDeletion)
 	options.Metrics.Register(newCollector(g))
 	options.Metrics.Register(newBudgetCollector(g))
 	options.Usage.TellThrough(g.budgetNotice)

@@ -67,12 +67,11 @@ func (c *chatChannel) homeOrigin(ctx context.Context) (origin, error) {
 // toOwners composes a notice for each platform's home chat or, where there is none, for the direct
 // chats of its first few listed owners. None means that no owner can be reached.
 func (t *tenant) toOwners(ctx context.Context, text string) ([]*outgoing, error) {
-	return t.composeForEach(ctx, text, (*chatChannel).ownersChats)
+	return t.composeForEach(ctx, func(c *chatChannel) string { return c.spellAdded(text) }, (*chatChannel).ownersChats)
 }
 
-func (t *tenant) composeForEach(ctx context.Context, text string, chatsOf func(*chatChannel, context.Context) ([]origin, error)) ([]*outgoing, error) {
+func (t *tenant) composeForEach(ctx context.Context, textOn func(*chatChannel) string, chatsOf func(*chatChannel, context.Context) ([]origin, error)) ([]*outgoing, error) {
 	var notices []*outgoing
-	text = t.scrub(ctx, text)
 	for _, c := range t.channels {
 		chats, err := chatsOf(c, ctx)
 		if err != nil {
@@ -80,7 +79,7 @@ func (t *tenant) composeForEach(ctx context.Context, text string, chatsOf func(*
 		}
 		for _, to := range chats[:min(len(chats), maxOwnersTold)] {
 			if bot := t.channelOf(&to); bot != nil && bot.backlog(to.Chat) < maxBacklog {
-				notice, err := bot.composeNotice(to, text)
+				notice, err := bot.composeNotice(to, t.scrub(ctx, textOn(bot)))
 				if err != nil {
 					return nil, err
 				}

@@ -34,7 +34,6 @@ type body struct {
 	Files       []sessions.File      `json:"files,omitempty"`
 	Attachments []channel.Attachment `json:"attachments,omitempty"` // to be downloaded when its turn begins
 	Unattended  bool                 `json:"unattended,omitempty"`  // nobody is there to approve anything
-	Reset       bool                 `json:"reset,omitempty"`       // /new, which waits its turn like a message
 	Notice      bool                 `json:"notice,omitempty"`      // it only joins the transcript
 	CommandFor  string               `json:"command_for,omitempty"` // the chat's own session, if the text is an added command
 	Role        profiles.Role        `json:"role"`

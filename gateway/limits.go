@@ -21,7 +21,7 @@ type hour struct {
 // withinRate counts a new message, or returns a fault if its sender has used up their messages.
 func (in *intake) withinRate(tx *store.Tx, m *message) error {
 	settings := in.scope.Info().Settings
-	if m.Role == profiles.Owner || m.Reset || settings == nil {
+	if m.Role == profiles.Owner || m.QueuedCommand || settings == nil {
 		return nil
 	}
 	most := settings.AccessOf(profiles.Person{ID: m.person, Role: m.Role}).MessagesPerHour

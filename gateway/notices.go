@@ -110,7 +110,7 @@ func (t *tenant) composeFor(ctx context.Context, chat, text string) ([]*outgoing
 	case err != nil:
 		return nil, err
 	case to.Chat != "" && bot != nil:
-		out, err := bot.composeNotice(to, text)
+		out, err := bot.composeNotice(to, bot.spellAdded(text))
 		return []*outgoing{out}, err
 	case routed:
 		return nil, fault.New(fault.Invalid, "chat_not_routed", "%s is not routed to profile %s by that bot, so it cannot write there", name, t.scope.Name())

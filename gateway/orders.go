@@ -15,7 +15,9 @@ import (
 
 // orders is what a message asks of its turn, besides an answer.
 type orders struct {
-	// Order names the command that waits its turn. Like /new it has Reset set, so that it is no message of the conversation.
+	// QueuedCommand marks a command that waits its turn like a message, but is none of the conversation.
+	QueuedCommand bool `json:"reset,omitempty"`
+	// Order names that command, unless it is /new.
 	Order     string `json:"order,omitempty"`
 	Commanded bool   `json:"commanded,omitempty"` // it came as a command, for which a platform may show that it is waiting
 	Steerable bool   `json:"steerable,omitempty"` // its bot has busy: steer
@@ -127,8 +129,8 @@ func (o order) retry(ctx context.Context) (sessions.Event, error) {
 func (o order) askedAgain(ctx context.Context, turn sessions.Turn) (*message, error) {
 	asked, again, from := turn.Message, *o.message, *o.Origin
 	user, onPlatform := strings.CutPrefix(asked.Person, from.Platform+":")
-	from.User = user
-	again.Reset, again.Order, again.Origin = false, "", &from
+	from.User, from.FromBot = user, asked.FromBot
+	again.QueuedCommand, again.Order, again.Origin = false, "", &from
 	again.person, again.Speaker, again.Files = asked.Person, asked.Speaker, asked.Files
 	again.Text = strings.Join(append([]string{asked.Text}, turn.Steers...), "\n\n")
 	admitted, err := o.stillAdmits(ctx, o.settings, &again)

@@ -156,9 +156,9 @@ func saveRequest(tx *store.Tx, from origin, request Pairing, isNew bool) error {
 // askOwners uses only the profile's own bots, since /pair decides for the bot that receives it.
 func (c *chatChannel) askOwners(ctx context.Context, request Pairing) ([]*outgoing, error) {
 	command := "/pair " + request.Code
-	notices, err := c.composeForEach(ctx, fmt.Sprintf("%s asks to talk to me, with the code %s. Anyone can choose any name, so check the code with them.\n\n"+
-		"`%s` lets them in as a guest, and `%[3]s member` as a member. `/pair deny %s` turns them away.", request.shown(), codeSpan(request.Code), command, request.Code),
-		(*chatChannel).botOwnersChats)
+	asks := fmt.Sprintf("%s asks to talk to me, with the code %s. Anyone can choose any name, so check the code with them.", request.shown(), codeSpan(request.Code))
+	advice := fmt.Sprintf("`%s` lets them in as a guest, and `%[1]s member` as a member. `/pair deny %s` turns them away.", command, request.Code)
+	notices, err := c.composeForEach(ctx, func(on *chatChannel) string { return paragraphs(asks, on.spell(advice)) }, (*chatChannel).botOwnersChats)
 	for _, notice := range notices {
 		notice.withButtons(channel.Button{Label: "Guest", Command: command + " guest"}, channel.Button{Label: "Member", Command: command + " member"},
 			channel.Button{Label: "Deny", Command: "/pair deny " + request.Code})

@@ -109,6 +109,22 @@ func (c *chatChannel) routeOf(ctx context.Context, audience *profiles.Audience, 
 	return route, nil
 }
 
+var errUnplaced error = fault.New(fault.Conflict, codeUnplaced,
+	"I may not look this chat up, so I cannot tell which profile answers it; ask whoever runs this bot to let it view the channel")
+
+const codeUnplaced = "chat_unknown"
+
+// parentCouldDecide reports whether another route would match if the chat were a thread. One that a route names as a chat is none.
+func parentCouldDecide(audience *profiles.Audience, from origin) bool {
+	if slices.ContainsFunc(audience.Routes, func(r profiles.Route) bool { return r.Chat == from.Chat }) {
+		return false
+	}
+	asChat := audience.RouteOf(from.Guild, from.Chat, "", from.User)
+	return slices.ContainsFunc(audience.Routes, func(r profiles.Route) bool {
+		return audience.RouteOf(from.Guild, r.Chat, from.Chat, from.User) != asChat
+	})
+}
+
 // composeNotice is compose for a chat that may have moved since it was named.
 func (c *chatChannel) composeNotice(to origin, text string) (out *outgoing, err error) {
 	to.Chat, err = c.currentChat(c.ctx, to.Chat)

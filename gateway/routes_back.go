@@ -147,8 +147,8 @@ func (c *chatChannel) namesChatFor(at channel.Address, profile string) (named bo
 	return named
 }
 
-// stopTurns ends the running and waiting turns of this bot's messages that match, in every profile that it serves.
-func (c *chatChannel) stopTurns(audience *profiles.Audience, matches func(*origin) bool) (err error) {
+// served returns the bot's own profile and those that its routes lead to.
+func (c *chatChannel) served(audience *profiles.Audience) (tenants []*tenant) {
 	names := []string{c.scope.Name()}
 	for _, route := range audience.Routes {
 		names = append(names, route.Profile)
@@ -156,10 +156,18 @@ func (c *chatChannel) stopTurns(audience *profiles.Audience, matches func(*origi
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		if t, gone := c.tenantNamed(name); gone == nil {
-			err = errors.Join(err, c.options.DB.Write(t.ctx, func(tx *store.Tx) error {
-				return t.stopMatching(tx, func(from *origin) bool { return t.channelOf(from) == c && matches(from) })
-			}))
+			tenants = append(tenants, t)
 		}
+	}
+	return tenants
+}
+
+// stopTurns ends the running and waiting turns of this bot's messages that match, in every profile that it serves.
+func (c *chatChannel) stopTurns(audience *profiles.Audience, matches func(*origin) bool) (err error) {
+	for _, t := range c.served(audience) {
+		err = errors.Join(err, c.options.DB.Write(t.ctx, func(tx *store.Tx) error {
+			return t.stopMatching(tx, func(from *origin) bool { return t.channelOf(from) == c && matches(from) })
+		}))
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"bulkhead/internal/tools/mcp"
 	"bulkhead/internal/usage"
 	"bulkhead/profiles"
+	"bulkhead/secrets"
 )
 
 // Status is how a profile is doing.
@@ -43,7 +45,10 @@ type ChannelStatus struct {
 	Missing     []string  `json:"missing,omitempty"`
 	LastContact time.Time `json:"last_contact,omitzero" doc:"When the platform last answered a poll or a heartbeat, or called the webhook"`
 	LastRefused string    `json:"last_refused_user,omitempty" doc:"The last sender who was not on the allow-list"`
-	Undelivered int       `json:"undelivered"`
+	// Anyone can make such calls, so they never change the State.
+	RefusedCalls    int       `json:"refused_calls,omitempty" doc:"Webhook calls with a wrong signature, since the last good one"`
+	LastRefusedCall time.Time `json:"last_refused_call,omitzero"`
+	Undelivered     int       `json:"undelivered"`
 }
 
 // statusHere reports on ctx's profile as this node sees it.
@@ -84,6 +89,7 @@ func (g *Gateway) statusHere(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 		status.Warnings = append(status.Warnings, scannerWarnings(info.Settings)...)
+		t.reportTranscription(ctx, info.Settings.Transcription, &status)
 		if err := t.reportWebhooks(ctx, &status); err != nil {
 			return Status{}, err
 		}
@@ -105,6 +111,13 @@ func (g *Gateway) statusHere(ctx context.Context) (Status, error) {
 		current := c.currentStatus()
 		status.Channels[c.platform.Name()] = current
 		status.Missing = append(status.Missing, current.Missing...)
+		if warning := c.signatureWarning(current); warning != "" {
+			status.Warnings = append(status.Warnings, warning)
+		}
+		if c.letsNobodyIn(ctx, config.Audience) {
+			status.Warnings = append(status.Warnings, "channels."+c.platform.Name()+
+				" lists nobody; add your user id under owners, or write to the bot and approve its code with `bulkhead pairing approve`")
+		}
 		status.Warnings = append(status.Warnings, audienceWarnings("channels."+c.platform.Name(), config.Audience, info.Settings)...)
 		status.Warnings = append(status.Warnings, t.routeWarnings("channels."+c.platform.Name(), config.Audience)...)
 	}
@@ -169,12 +182,32 @@ func scannerWarnings(settings *profiles.Settings) []string {
 	return nil
 }
 
+// letsNobodyIn is false while the pairings cannot be read, since a status must not need the database.
+func (c *chatChannel) letsNobodyIn(ctx context.Context, a *profiles.Audience) bool {
+	if len(a.Owners)+len(a.Members)+len(a.Guests) > 0 {
+		return false
+	}
+	var paired int
+	err := c.options.DB.Read(ctx).Get(`SELECT count(*) FROM pairings WHERE profile_id = $1 AND platform = $2 AND state = 'approved'`, store.Args{c.platform.Name()}, &paired)
+	return err == nil && paired == 0
+}
+
+func (t *tenant) reportTranscription(ctx context.Context, service *profiles.Transcription, status *Status) {
+	if service == nil || service.APIKeySecret == "" {
+		return
+	}
+	if _, err := t.options.Secrets.Get(ctx, service.APIKeySecret); errors.Is(err, secrets.ErrNotSet) {
+		status.Warnings = append(status.Warnings, "voice notes cannot be transcribed: "+err.Error())
+		if !slices.Contains(status.Missing, service.APIKeySecret) {
+			status.Missing = append(status.Missing, service.APIKeySecret)
+		}
+	}
+}
+
 func audienceWarnings(path string, a *profiles.Audience, settings *profiles.Settings) []string {
 	role, open := a.RoleOf("*")
 	strangers := settings.AccessOf(profiles.Person{Role: role})
 	switch {
-	case len(a.Owners)+len(a.Members)+len(a.Guests) == 0:
-		return []string{path + " lists nobody; add your user id under owners, or write to the bot and approve its code with `bulkhead pairing approve`"}
 	case role == profiles.Owner:
 		return []string{path + `.owners has "*", so anyone who finds the bot is an owner`}
 	case open && settings.Budget == (profiles.Budget{}) && strangers.MessagesPerHour == 0 && strangers.DailyTokens == 0:

@@ -88,7 +88,11 @@ func (t *tenant) show(_ context.Context, m *message) (listener agent.Listener, s
 
 // turnKey names a turn in an outbox that may be another profile's.
 func (t *tenant) turnKey(session, externalID string) string {
-	return ids.Digest(t.scope.ID(), session, externalID)
+	return turnKeyIn(t.scope.ID(), session, externalID)
+}
+
+func turnKeyIn(profileID, session, externalID string) string {
+	return ids.Digest(profileID, session, externalID)
 }
 
 // liveBot returns the bot through which this process may show a running turn in a chat, or nil.

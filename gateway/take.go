@@ -45,6 +45,10 @@ func (b *batch) take(tx *store.Tx, a arrival) error {
 	case added != "":
 		m.Text = "/" + added
 		b.setAside(&a, m)
+	case a.missesItsThread():
+		return b.refuse(tx, a, m, needsThread(a.Command))
+	case a.Threadless && a.Command == "stop":
+		return b.answerAtOnce(tx, a, m, func() (string, error) { return b.stopInChat(tx, a) })
 	case command != nil && command.ownersOnly(a.shared, arguments) && a.person.Role != profiles.Owner:
 		return b.refuse(tx, a, m, fault.New(fault.Forbidden, "owners_only", "only an owner can use /%s here", a.Command))
 	case command != nil && command.inTurn != nil && (command.run == nil || arguments != ""):
@@ -56,7 +60,7 @@ func (b *batch) take(tx *store.Tx, a arrival) error {
 	case command != nil && command.run != nil:
 		return b.answerAtOnce(tx, a, m, func() (string, error) { return command.run(b, tx, a) })
 	case a.Command == "new":
-		m.Reset = true
+		m.QueuedCommand = true
 	case a.Command == "skill" && arguments == "":
 		return b.answerAtOnce(tx, a, m, func() (string, error) { return skillUsage, nil })
 	case tooLarge != nil:
@@ -88,7 +92,7 @@ func (b *batch) asOrder(tx *store.Tx, a *arrival, m *message, command *command) 
 			return err
 		}
 	}
-	if m.Reset, m.Order = true, command.name; command.aside {
+	if m.QueuedCommand, m.Order = true, command.name; command.aside {
 		b.setAside(a, m)
 	}
 	return nil
@@ -152,5 +156,5 @@ func (b *batch) say(tx *store.Tx, a arrival, text string) error {
 	if b.channel.backlog(a.From.Chat) >= maxBacklog {
 		return nil
 	}
-	return b.channel.compose(a.origin, text).enqueue(tx)
+	return b.channel.compose(a.origin, b.channel.spell(text)).enqueue(tx)
 }

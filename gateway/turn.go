@@ -94,7 +94,7 @@ func (t *tenant) takeStep(ctx context.Context, l *line) error {
 func (t *tenant) begin(ctx context.Context, session string) (m *message, err error) {
 	var resumed bool
 	err = t.options.DB.WriteHeld(ctx, func(tx *store.Tx) (err error) {
-		if m, err = nextMessage(tx, session); err != nil || m == nil || m.Reset || m.Notice {
+		if m, err = nextMessage(tx, session); err != nil || m == nil || m.QueuedCommand || m.Notice {
 			return err
 		}
 		if resumed = m.messageSeq != 0; !resumed && !m.awaitsFiles() {
@@ -118,6 +118,7 @@ func (t *tenant) begin(ctx context.Context, session string) (m *message, err err
 // announce adds a message to its session.
 func (t *tenant) announce(tx *store.Tx, m *message) error {
 	event := sessions.Event{Kind: sessions.Message, Text: m.Text, Detail: sessions.Detail{MessageID: m.externalID, Person: m.person, Speaker: m.Speaker, Files: m.Files}}
+	event.FromBot = m.Origin != nil && m.Origin.FromBot
 	if err := sessions.Append(tx, m.session, &event); err != nil {
 		return err
 	}
@@ -169,7 +170,7 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 		return err
 	}
 	broadcast{&t.feed, m.session}.Event(saved)
-	if !m.Reset && !m.Notice && m.CommandFor == "" {
+	if !m.QueuedCommand && !m.Notice && m.CommandFor == "" {
 		t.options.Metrics.Turns.WithLabelValues(t.scope.Name(), label).Inc()
 		t.options.Metrics.TurnSeconds.Observe(time.Since(m.receivedAt).Seconds())
 	}
@@ -204,6 +205,11 @@ func (t *tenant) composeAnswer(m *message, text string, files []sessions.File) (
 			return nil, err
 		}
 		text = scrubber.Scrub(text)
+	}
+	if m.QueuedCommand {
+		text = c.spell(text)
+	} else if m.CommandFor != "" {
+		text = c.spellAdded(text)
 	}
 	out := c.compose(*m.Origin, text).attach(m.session, files)
 	if posted {

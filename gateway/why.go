@@ -72,6 +72,10 @@ func (g *Gateway) Why(ctx context.Context, chat string, quotesErrors bool) (Chat
 		report.MessageFate, err = q.explain(v)
 		report.ReceivedAt, report.LastTaken = v.at.UTC(), taken
 	}
+	report.Fix = c.spell(report.Fix)
+	if warning := c.signatureWarning(report.Channel); warning != "" && report.Channel.LastRefusedCall.After(report.ReceivedAt) {
+		report.Fix = strings.TrimSuffix(warning+". Otherwise, "+report.Fix, ". Otherwise, ")
+	}
 	return report, err
 }
 
@@ -110,6 +114,10 @@ func (q inquiry) explain(v verdict) (MessageFate, error) {
 	case fateAnswered:
 		return q.delivered(v.at)
 	case fateRouted:
+		if target, err := q.options.Registry.Get(v.cause); err != nil || target.Created.After(v.at) {
+			return MessageFate{State: fateRouted, Cause: "a route gave it to the profile " + v.cause + ", which has been deleted since",
+				Fix: "see that the route leads to a profile that exists; if no answer came, send the message again"}, nil
+		}
 		return MessageFate{State: fateRouted, Cause: "a route gave it to the profile " + v.cause, Fix: "ask the same of that profile; its replies are among this profile's deliveries"}, nil
 	case fateRefused:
 		return MessageFate{State: fateRefused, Cause: "it was refused with " + v.cause + ", and the sender was told why", Fix: fixFor(v.cause)}, nil

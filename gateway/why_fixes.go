@@ -13,6 +13,10 @@ func fixFor(code string) string {
 		return "have an owner send it"
 	case codeNotAllowed:
 		return "add the sender to the channel's owners, members or guests"
+	case codeUnplaced:
+		return "give the bot the View Channel permission there, and send it again"
+	case codeThreadless:
+		return "write the command in the thread, with ! in place of the slash"
 	case codeRateLimited:
 		return "wait, or raise messages_per_hour under people"
 	case "queue_full":

@@ -96,11 +96,9 @@ func (r *receiver) offer(ctx context.Context, m message) error {
 		return nil
 	}
 	if m.Guild != "" && (m.ChannelType == nil || isThread(*m.ChannelType)) {
-		at, err := r.locate(ctx, m.Channel)
-		if err != nil {
+		if err := r.locate(ctx, &in); err != nil {
 			return err
 		}
-		in.From.Chat, in.From.Thread = at.Chat, at.Thread
 	}
 	return r.inbox.Accept(ctx, []channel.Inbound{in})
 }

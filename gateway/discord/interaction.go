@@ -112,11 +112,9 @@ func (b *bot) interact(ctx context.Context, i interaction, inbox channel.Inbox, 
 	received := time.Now()
 	if i.Guild != "" {
 		b.remember(i.Guild, i.Channel)
-		at, err := b.locate(ctx, in.From.Chat)
-		if err != nil {
+		if err := b.locate(ctx, &in); err != nil {
 			return err
 		}
-		in.From.Chat, in.From.Thread = at.Chat, at.Thread
 	}
 	admitted, err := inbox.Admits(ctx, in.User)
 	if err != nil {

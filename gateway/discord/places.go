@@ -63,19 +63,24 @@ func (b *bot) remember(guild string, places ...place) {
 	}
 }
 
-// locate returns the address of a server's channel or thread. It fails, rather than guess, while Discord
+// locate corrects the address of what came from a server's channel or thread. It fails, rather than guess, while Discord
 // cannot be asked: a thread taken for a channel would get another conversation, or another profile.
-func (b *bot) locate(ctx context.Context, id string) (channel.Address, error) {
+// If Discord refuses to say, asking again would hold up every chat, so the gateway is told of the doubt.
+func (b *bot) locate(ctx context.Context, in *channel.Inbound) error {
+	id := in.From.Chat
 	found, known := b.places.get(id)
 	if !known {
 		err := b.call(ctx, request{method: http.MethodGet, route: "/channels/*", ids: []string{id}}, &found)
 		if failure := failureOf(err); err != nil && failure.verdict != channel.Refused && failure.status != http.StatusNotFound {
-			return channel.Address{}, err
+			return err
+		}
+		if in.Unplaced = err != nil || isThread(found.Type) && found.Parent == ""; in.Unplaced {
+			return nil
 		}
 		b.places.put(id, found)
 	}
-	if isThread(found.Type) && found.Parent != "" {
-		return channel.Address{Chat: found.Parent, Thread: id}, nil
+	if isThread(found.Type) {
+		in.From.Chat, in.From.Thread = found.Parent, id
 	}
-	return channel.Address{Chat: id}, nil
+	return nil
 }

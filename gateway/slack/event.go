@@ -118,6 +118,7 @@ type slashCommand struct {
 func (s slashCommand) inbound(me identity) (channel.Inbound, bool) {
 	in := channel.Inbound{ID: "command:" + cmp.Or(s.Trigger, rand.Text()), From: channel.Address{Chat: s.Channel, ReplyTo: s.ResponseURL}, Guild: s.Team,
 		User: s.User, UserName: cmp.Or(s.UserName, s.User), InGroup: !isDirect(s.Channel), Addressed: true}
+	in.Threadless = in.InGroup
 	arguments, _ := plainText(s.Text, me.user)
 	in.Command, in.Text = commandIn(slashText(s.Command, arguments))
 	return in, strings.HasPrefix(s.Command, "/") && s.Channel != "" && s.User != ""

@@ -241,6 +241,7 @@ func (a *App) serveHTTP(ctx context.Context) error {
 
 func (a *App) purge(ctx context.Context) {
 	a.removeLeftWorkspaces(ctx)
+	a.gateway.CloseAbandoned(ctx)
 	if err := a.db.Purge(ctx); err != nil && ctx.Err() == nil {
 		a.log.ErrorContext(ctx, "cannot remove the rows of deleted profiles", "error", err)
 	}

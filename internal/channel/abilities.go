@@ -45,6 +45,12 @@ type Command struct {
 	Arguments  string // what may follow it; empty if nothing
 }
 
+// Speller is a Platform on which "/name" cannot be typed in every chat.
+type Speller interface {
+	// Spell returns a way to write the named command that works in all of them.
+	Spell(command string) string
+}
+
 // Registrar is a Bot that can give the platform its commands.
 type Registrar interface {
 	// Register makes one attempt at replacing them. Its errors are *SendError.

@@ -102,6 +102,11 @@ type Inbound struct {
 	RepliesTo string // the id of the bot's own message that it answers, as Send gave it
 	Quote     Quote  // of the message that it answers, whoever wrote that
 
+	// Unplaced says that From.Chat may be a thread, of a chat that the platform would not name.
+	Unplaced bool
+	// Threadless marks a command from outside the threads of a chat whose conversations are all in threads.
+	Threadless bool
+
 	Unsupported string       // what came that is neither text nor a file, such as "sticker"
 	Files       []Attachment // only from a Downloader
 

@@ -45,7 +45,8 @@ type Event struct {
 type Detail struct {
 	MessageID string `json:"message_id,omitempty"` // the sender's id of the turn's message
 	Person    string `json:"person,omitempty"`
-	Speaker   string `json:"speaker,omitempty"` // a name for the model, in a session that people share
+	Speaker   string `json:"speaker,omitempty"`  // a name for the model, in a session that people share
+	FromBot   bool   `json:"from_bot,omitempty"` // Person is another bot
 
 	// Files came with a Message, or are sent to the person by a Result. A Reply repeats those of its turn's Results.
 	Files []File `json:"files,omitempty"`

@@ -197,6 +197,7 @@ func TestCommands(t *testing.T) {
 			"a skill is used by name":                        w.skills,
 			"a quotation is bounded, marked and scrubbed":    w.quotes,
 			"an interrupted message stays in the history":    w.interrupt,
+			"an owner does not interrupt another's turn":     w.interruptOnlyOwn,
 			"a steering message joins the turn once":         w.steer,
 			"a late steering message gets its own turn":      w.steerLate,
 			"only the author or an owner steers":             w.steerRights,

@@ -60,6 +60,15 @@ func TestChats(t *testing.T) {
 		{"pairing is limited, and works by API and CLI", pairingLimits},
 		{"a pairing keeps nobody in whom the list has dropped", listWinsOverPairing},
 		{"a person's stop ends an exchange with a bot", stopEndsBots},
+		{"a retry lends a bot no rights", retryKeepsABotABot},
+		{"the bot's secrets stay out of a routed message", botsSecretsStayBehind},
+		{"the bot speaks for a target that is deleted", deletedTarget},
+		{"a Discord thread that cannot be placed keeps out of other routes", unplacedThread},
+		{"a Slack command in a channel says where it belongs", slackCommandsInAChannel},
+		{"a bare Slack decision finds its request", slackDecisionsInThreads},
+		{"Slack is told of commands that can be typed there", slackSpelling},
+		{"refused signatures are reported, and fail no bot", refusedSignatures},
+		{"the status knows of pairings and of the transcription key", statusWarnings},
 		{"hops, pairings and routed turns outlast a crash", acrossARestart},
 	}
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {

@@ -1,0 +1,37 @@
+package gateway
+
+import (
+	"regexp"
+	"strings"
+
+	"bulkhead/internal/channel"
+)
+
+var slashWord = regexp.MustCompile("(^|[\\s`(])/[a-z]+\\b")
+
+// spell writes the commands in one of the gateway's own texts as they can be typed on the platform.
+func (c *chatChannel) spell(text string) string {
+	speller, differs := c.platform.(channel.Speller)
+	if !differs {
+		return text
+	}
+	return slashWord.ReplaceAllStringFunc(text, func(match string) string {
+		before, name, _ := strings.Cut(match, "/")
+		if _, added := c.findAdded(name); !added && findCommand(name) == nil {
+			return match
+		}
+		return before + speller.Spell(name)
+	})
+}
+
+// spellAdded is spell for a feature's text. That can quote a person or a model, whose paths must stay as they are,
+// so only a code span that begins with an added command is changed.
+func (c *chatChannel) spellAdded(text string) string {
+	if speller, differs := c.platform.(channel.Speller); differs {
+		for _, added := range c.options.Commands() {
+			slash, spelled := "`/"+added.Name, "`"+speller.Spell(added.Name)
+			text = strings.NewReplacer(slash+" ", spelled+" ", slash+"`", spelled+"`").Replace(text)
+		}
+	}
+	return text
+}
