@@ -52,7 +52,7 @@ func deletedTarget(w *world) {
 	w.expect(bot, telegram.Private(member, "hello"), "kid echo")
 	w.hang(bot, "kid", telegram.Private(owner, ""))
 	bot.Queue(telegram.Private(owner, "waiting"))
-	w.expect(bot, telegram.Private(owner, "/status"), "1 more waiting")
+	bot.AwaitConfirmed()
 	w.Do(http.MethodDelete, w.path("kid"), nil).Want(http.StatusNoContent)
 	w.settle(bot, "front")
 	told := slices.DeleteFunc(bot.Sent(), func(s telegram.Sent) bool { return !strings.Contains(s.Text, "could not answer") })
