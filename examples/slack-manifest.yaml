@@ -24,6 +24,9 @@ features:
     - {command: /whoami, description: Show your id and role}
     - {command: /sethome, description: Send notices to this chat}
     - {command: /pair, description: Let a stranger in by their code, usage_hint: "[code] [guest|member|owner]"}
+    - {command: /cron, description: "List, add and change scheduled jobs", usage_hint: help}
+    - {command: /kanban, description: "List, make and answer tasks", usage_hint: list}
+    - {command: /curator, description: "Review, pin and restore skills"}
     - {command: /help, description: List the commands}
 oauth_config:
   scopes:
