@@ -56,24 +56,21 @@ func (g *Gateway) Quiet(ctx context.Context) bool {
 	return g.scheduler.isQuiet(t.queue) && t.inFlight.isIdle()
 }
 
-// HandOver is Drain for ctx's profile alone, which still takes messages for its next node. It reports whether it interrupted anything.
-func (g *Gateway) HandOver(ctx context.Context, grace time.Duration) (interrupted bool, err error) {
-	t, err := g.tenants.Get(ctx)
-	if err != nil {
-		return false, err
+// HandOver is Drain for ctx's profile alone, which still takes messages for its next node. Absolve must follow.
+func (g *Gateway) HandOver(ctx context.Context, grace time.Duration) {
+	if t, err := g.tenants.Get(ctx); err == nil { // else it has been deleted
+		patience, cancel := context.WithTimeout(ctx, grace)
+		defer cancel()
+		g.windDown(patience, []*tenant{t})
 	}
-	patience, cancel := context.WithTimeout(ctx, grace)
-	defer cancel()
-	if !g.windDown(patience, []*tenant{t}) {
-		return false, nil
-	}
-	return true, g.options.DB.Write(ctx, func(tx *store.Tx) error {
-		_, err := tx.Exec(`UPDATE inbox SET running_on = '' WHERE profile_id = $1 AND state = 'open' AND running_on = $2`, g.options.DB.Node())
-		return err
-	})
 }
 
-func (g *Gateway) windDown(ctx context.Context, tenants []*tenant) (interrupted bool) {
+// Absolve records that the turns which this node left unfinished in these profiles, by id, did not die. The context must have no scope.
+func (g *Gateway) Absolve(ctx context.Context, left map[string]bool) error {
+	return g.options.DB.Absolve(ctx, left, "inbox", "state = 'open'")
+}
+
+func (g *Gateway) windDown(ctx context.Context, tenants []*tenant) {
 	for _, t := range tenants {
 		t.beginDrain()
 		g.scheduler.close(t.queue)
@@ -89,7 +86,6 @@ func (g *Gateway) windDown(ctx context.Context, tenants []*tenant) (interrupted 
 		t.queue.slots.wait(ctx.Done())
 	}
 	for _, t := range tenants {
-		interrupted = interrupted || !g.scheduler.isQuiet(t.queue)
 		t.turns.Stop(runs.ErrSuspended)
 	}
 	starting, cancel := context.WithTimeout(g.root, lastSends)
@@ -109,7 +105,6 @@ func (g *Gateway) windDown(ctx context.Context, tenants []*tenant) (interrupted 
 	for _, t := range tenants {
 		t.inFlight.wait(finishing.Done())
 	}
-	return interrupted
 }
 
 // activity counts work under way. Unlike a WaitGroup's, its end can be awaited in a select.

@@ -13,8 +13,9 @@ import (
 
 // A node that has watchers of a profile that it does not hold tells all, and whichever holds it relays that session.
 const (
-	topicWatch = "watch"
-	topicFeed  = "feed"
+	topicWatch      = "watch"
+	topicFeed       = "feed"
+	topicWhoWatches = "who_watches" // from a node that may have missed a watch
 )
 
 type watchSignal struct {
@@ -68,6 +69,15 @@ func tellMissed(w Watcher) {
 }
 
 func (g *Gateway) relayFeeds() {
+	g.options.Node.On(topicWhoWatches, func(_ context.Context, signal cluster.Signal) {
+		if signal.From != g.options.DB.Node() {
+			for _, f := range g.allWatchers() {
+				f.mu.Lock()
+				f.tellAllWatched()
+				f.mu.Unlock()
+			}
+		}
+	})
 	cluster.Listen(g.options.Node, topicWatch, func(ctx context.Context, from string, s watchSignal) {
 		if f, err := g.feeds.Get(ctx); err == nil && from != g.options.DB.Node() {
 			f.watchedFrom(from, s)
@@ -100,6 +110,15 @@ func (f *watchers) tellWatched(session string) {
 	}
 	f.told[session] = true
 	f.gateway.options.Node.Send(topicWatch, f.profileID, watchSignal{Session: session})
+}
+
+// tellAllWatched needs f.mu.
+func (f *watchers) tellAllWatched() {
+	if len(f.here) > 0 && f.isElsewhere() {
+		for session := range f.here {
+			f.tellWatched(session)
+		}
+	}
 }
 
 // tellUnwatched needs f.mu.
@@ -139,11 +158,7 @@ func (f *watchers) moved() {
 			delete(f.afar, session)
 		}
 	}
-	if f.isElsewhere() {
-		for session := range f.here {
-			f.tellWatched(session)
-		}
-	}
+	f.tellAllWatched()
 	watched := slices.AppendSeq(slices.Collect(maps.Keys(f.here)), maps.Keys(f.afar))
 	f.mu.Unlock()
 	for _, session := range watched {

@@ -67,10 +67,10 @@ func (g *Gateway) restore(ctx context.Context) error {
 		query   string
 		restore func(*tenant, row)
 	}{
-		{`SELECT profile_id, '', session_id, count(*), max(CASE WHEN stopped THEN id ELSE 0 END) FROM inbox WHERE state = 'open'
+		{`SELECT profile_id, '', session_id, count(*), coalesce(min(CASE WHEN stopped THEN id END), 0) FROM inbox WHERE state = 'open'
 			GROUP BY profile_id, session_id ORDER BY min(id)`,
 			func(t *tenant, r row) {
-				if g.scheduler.restore(t.queue, r.key, r.count, !g.options.Offline); r.stopped > 0 {
+				if t.restoreSession(r.key, r.count); r.stopped > 0 {
 					g.scheduler.stop(t.queue, r.key, r.stopped)
 				}
 			}},
@@ -96,6 +96,28 @@ func (g *Gateway) restore(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (t *tenant) restoreSession(session string, waiting int) {
+	t.scheduler.restore(t.queue, session, waiting, !t.options.Offline)
+	if t.options.DB.Shared() && !t.options.Offline { // else nothing comes or goes during the count
+		t.scheduler.doubt(t.queue, session, func() {
+			_ = spawn.Go(t.ctx, "gateway.recount", func(ctx context.Context) { t.recount(ctx, session) }) // fails only if the profile has stopped
+		})
+	}
+}
+
+func (t *tenant) recount(ctx context.Context, session string) {
+	for failures := 0; ; failures++ {
+		var waiting int
+		err := t.options.DB.Read(ctx).Get(`SELECT count(*) FROM inbox WHERE profile_id = $1 AND session_id = $2 AND state = 'open'`, store.Args{session}, &waiting)
+		if waiting > 0 {
+			t.restoreSession(session, waiting)
+		}
+		if !store.Failed(err) || !spawn.Sleep(ctx, backoff(failures, 4*time.Second)) {
+			return
+		}
+	}
 }
 
 // Reconcile makes what runs for ctx's profile match its settings and secrets.

@@ -86,6 +86,7 @@ func (g *Gateway) listenToNodes() {
 // CatchUp does what the signals that may have been lost would have caused.
 func (g *Gateway) CatchUp(ctx context.Context) error {
 	g.retryRefusedClaims()
+	g.options.Node.Send(topicWhoWatches, "", nil)
 	for _, w := range g.allWatchers() {
 		w.moved()
 	}

@@ -48,7 +48,8 @@ type line struct {
 	depth    int // steps to take. It may overstate: a step that finds no message costs one query
 	reserved int // messages being stored
 	busy     bool
-	failures int // in a row, of the database
+	failures int    // in a row, of the database
+	recount  func() // if set, depth may understate. It is called under the lock when the line is forgotten
 
 	enlisted, background bool // it is a run that no message started; and nobody waits for it
 
@@ -139,6 +140,18 @@ func (s *scheduler) restore(q *queue, session string, count int, resume bool) {
 	}
 }
 
+// doubt has recount called once a session seems to have no more messages. Restore cannot tell whether the steps that it finds are
+// for the messages that were counted, or for ones that were answered or stored while the count was on its way.
+func (s *scheduler) doubt(q *queue, session string, recount func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := q.lines[session]; l != nil {
+		l.recount = recount
+	} else {
+		recount()
+	}
+}
+
 // hold keeps a profile from starting turns until it is released.
 func (s *scheduler) hold(q *queue) {
 	s.mu.Lock()
@@ -203,7 +216,9 @@ func (s *scheduler) advance(q *queue, l *line) {
 		l.busy = true
 		q.ready = append(q.ready, l)
 	case l.reserved == 0:
-		delete(q.lines, l.session)
+		if delete(q.lines, l.session); l.recount != nil {
+			l.recount()
+		}
 	}
 	s.offer(q)
 	s.dispatch()

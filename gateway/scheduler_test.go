@@ -253,3 +253,20 @@ func TestBackgroundWorkLeavesASlotForChats(t *testing.T) {
 		}
 	}
 }
+
+func TestARestoredSessionIsCountedAgainWhenItSeemsDone(t *testing.T) {
+	b := newBench(1, 1, "a")
+	q, recounts := b.queues["a"], 0
+	b.add(q, "s")              // a message that came after the count
+	b.restore(q, "s", 1, true) // and an older one, which seems to have its step
+	b.doubt(q, "s", func() { recounts++ })
+	if recounts != 0 {
+		t.Error("it was counted while a turn ran")
+	}
+	if b.end(0, stepTaken); recounts != 1 {
+		t.Errorf("%d counts after its last step, want 1", recounts)
+	}
+	if b.doubt(q, "s", func() { recounts++ }); recounts != 2 {
+		t.Error("a session whose last step has just ended was not counted")
+	}
+}

@@ -46,6 +46,9 @@ func (b *Boards) tryClaim(ctx context.Context, board string) (claim *Claim, wake
 		return nil, wake, false, err
 	}
 	err = b.write(ctx, board, func(v *visit) error {
+		if err := b.options.DB.Fence(ctx, v.tx); err != nil {
+			return err
+		}
 		next, err := v.lockedSurvey()
 		claim, wake, again = nil, next.wake, next.task != nil
 		if err != nil || next.task == nil || next.task.authors != checked {

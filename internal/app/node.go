@@ -10,6 +10,8 @@ import (
 	"bulkhead/profiles"
 )
 
+const topicJobs = "jobs"
+
 // join makes this server one of the database's nodes, and starts what it then holds.
 func (a *App) join() error {
 	if err := a.folder.noteNode(a.db.Node()); err != nil {
@@ -20,12 +22,17 @@ func (a *App) join() error {
 			return err
 		}
 	}
+	a.jobs.TellThrough(func(profileID string) { a.node.Send(topicJobs, profileID, nil) })
+	a.node.On(topicJobs, func(ctx context.Context, _ cluster.Signal) { a.jobs.Wake(ctx) })
 	return a.node.Join(cluster.Duties{
 		Prepare: func(ctx context.Context, gained map[string]bool) error {
 			return errors.Join(a.usage.TakeOver(ctx, gained), a.boards.TakeOver(ctx, gained))
 		},
 		Moved: func(ctx context.Context, names []string) error {
 			return errors.Join(a.gateway.Moved(ctx, names), a.resume(ctx, names))
+		},
+		Absolve: func(ctx context.Context, left map[string]bool) error {
+			return errors.Join(a.gateway.Absolve(ctx, left), a.jobs.Absolve(ctx, left))
 		},
 		Quiet: a.gateway.Quiet, HandOver: a.handOver, Changed: a.readChange, CatchUp: a.catchUp,
 	})
@@ -45,13 +52,7 @@ func (a *App) handOver(ctx context.Context, grace time.Duration) {
 	if err != nil {
 		return // it has been deleted
 	}
-	interrupted, err := a.gateway.HandOver(ctx, grace)
-	if interrupted {
-		err = errors.Join(err, a.jobs.HandOver(ctx))
-	}
-	if err != nil {
-		a.log.WarnContext(ctx, "cannot record the hand-over, so each interrupted turn will count it as a crash", "error", err)
-	}
+	a.gateway.HandOver(ctx, grace)
 	a.janitor.Clear(scope.Info())()
 }
 

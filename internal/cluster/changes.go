@@ -23,7 +23,7 @@ func (n *Node) follow(ctx context.Context) {
 	}
 }
 
-func (n *Node) step(ctx context.Context, seen *int64) error {
+func (n *Node) step(ctx context.Context, seen *int64) (err error) {
 	latest, err := n.db.Revision(ctx)
 	if err != nil {
 		return err
@@ -36,8 +36,12 @@ func (n *Node) step(ctx context.Context, seen *int64) error {
 	}
 	misplaced := n.misplaced.Swap(false)
 	if misplaced {
+		defer func() {
+			if err != nil {
+				n.misplaced.Store(true)
+			}
+		}()
 		if err := n.syncLeases(ctx, nil); err != nil {
-			n.misplaced.Store(true)
 			return err
 		}
 	}
@@ -91,10 +95,7 @@ func (n *Node) applyChanges(ctx context.Context, after int64) error {
 	return nil
 }
 
-const (
-	settleLimit = 3 * time.Second
-	unheardFor  = 2500 * time.Millisecond // more than two heartbeats: such a node is not waited for
-)
+const settleLimit = 3 * time.Second
 
 // Settle waits until the changes that this node has stored are in force on every node that is heard from, or for a few seconds.
 // Its caller must hold no lock that reading a change needs.
@@ -114,7 +115,7 @@ func (n *Node) Settle(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		if !slices.ContainsFunc(peers, func(p store.Peer) bool { return p.Revision < revision && p.Silence < unheardFor && !p.Expired }) {
+		if !slices.ContainsFunc(peers, func(p store.Peer) bool { return p.Revision < revision && p.Silence < store.SilentAfter && !p.Expired }) {
 			n.settledByAll.Store(revision)
 			return
 		}

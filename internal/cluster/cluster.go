@@ -42,6 +42,8 @@ type Duties struct {
 	Quiet func(ctx context.Context) bool
 	// HandOver stops the work of ctx's profile in good order, interrupting what still runs after the grace.
 	HandOver func(ctx context.Context, grace time.Duration)
+	// Absolve records that this node did not die of the work that it has stopped in these profiles, by id.
+	Absolve func(ctx context.Context, left map[string]bool) error
 	// Changed reads something again that has changed, unless it is a profile or a lease.
 	Changed func(ctx context.Context, change store.Change) error
 	// CatchUp looks for all that signals would have said, after some may have been lost.
@@ -125,6 +127,9 @@ func (n *Node) Join(duties Duties) error {
 	err = errors.Join(
 		spawn.Go(n.root, "cluster.heartbeat", n.keepAlive), spawn.Go(n.root, "cluster.listener", n.listen), spawn.Go(n.root, "cluster.sender", n.send),
 	)
+	if err == nil && len(names) == 0 {
+		err = duties.Moved(n.root, nil) // whose first call also starts the rest of the server
+	}
 	if err == nil {
 		err = n.syncLeases(n.root, names)
 	}

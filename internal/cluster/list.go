@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"time"
+
+	"bulkhead/internal/store"
 )
 
 // NodeStatus is how a node is doing.
@@ -34,7 +36,7 @@ func (n *Node) List(ctx context.Context) ([]NodeStatus, error) {
 			ID: p.ID, Name: p.Name, Version: p.Version, State: "serving", Self: p.ID == n.db.Node(),
 			StartedAt: p.StartedAt, SeenAt: time.Now().UTC().Add(-p.Silence), Profiles: append([]string{}, held[p.ID]...),
 		}
-		if p.Expired || p.Silence > unheardFor {
+		if p.Expired || p.Silence > store.SilentAfter {
 			nodes[i].State = "silent"
 		} else if !p.Serving {
 			nodes[i].State = "leaving"

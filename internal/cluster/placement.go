@@ -39,14 +39,33 @@ func (n *Node) syncLeases(ctx context.Context, also []string) error {
 	n.unannounced = append(n.unannounced, also...)
 	for _, scope := range lost {
 		n.move(scope.ID(), profiles.Elsewhere)
-		n.unannounced = append(n.unannounced, scope.Name())
 	}
-	if len(epochs) > 0 && n.isAlive() && !n.retired.Load() {
+	n.stopped(ctx, lost)
+	switch {
+	case len(epochs) == 0 || n.retired.Load():
+	case !n.isAlive():
+		n.misplaced.Store(true)
+	default:
 		if err := n.gain(ctx, epochs); err != nil {
 			return err
 		}
 	}
 	return n.announce(ctx)
+}
+
+// stopped follows the end of profiles' work here, and returns their ids. It needs n.placing.
+func (n *Node) stopped(ctx context.Context, scopes []*profiles.Scope) []string {
+	if len(scopes) == 0 {
+		return nil
+	}
+	left := make(map[string]bool, len(scopes))
+	for _, scope := range scopes {
+		left[scope.ID()], n.unannounced = true, append(n.unannounced, scope.Name())
+	}
+	if err := n.duties.Absolve(ctx, left); err != nil && ctx.Err() == nil {
+		n.options.Log.WarnContext(ctx, "cannot record why profiles stopped here, so each interrupted turn will count it as a crash", "error", err)
+	}
+	return slices.Collect(maps.Keys(left))
 }
 
 func (n *Node) gain(ctx context.Context, epochs map[string]int64) error {
@@ -114,8 +133,16 @@ func (n *Node) balance(ctx context.Context) error {
 		return nil
 	}
 	loads, err := n.db.Loads(ctx)
-	if err != nil || len(loads) == 0 {
+	if err != nil {
 		return err
+	}
+	// A silent node is given nothing, but may be heard again.
+	heard := slices.DeleteFunc(slices.Clone(loads), func(l store.Load) bool { return l.Silent })
+	if len(heard) < len(loads) {
+		n.misplaced.Store(true)
+	}
+	if loads = heard; len(loads) == 0 {
+		return nil
 	}
 	held := n.holdings()
 	surplus := len(held)
@@ -183,13 +210,12 @@ func (n *Node) handOver(ctx context.Context, leaving []*profiles.Scope, grace ti
 		}
 	}
 	for left := len(leaving); left > 0; {
-		var ids []string
-		for len(ids) == 0 || len(stopped) > 0 {
-			scope := <-stopped
-			ids, n.unannounced = append(ids, scope.ID()), append(n.unannounced, scope.Name())
+		var batch []*profiles.Scope
+		for len(batch) == 0 || len(stopped) > 0 {
+			batch = append(batch, <-stopped)
 		}
-		left -= len(ids)
-		err = cmp.Or(err, n.db.Release(ctx, ids))
+		left -= len(batch)
+		err = cmp.Or(err, n.db.Release(ctx, n.stopped(ctx, batch)))
 	}
 	return cmp.Or(err, n.announce(ctx))
 }

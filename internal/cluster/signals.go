@@ -170,14 +170,20 @@ func (h *heard) isBehind(peers []store.Peer) (behind bool) {
 
 func (n *Node) listen(ctx context.Context) {
 	for {
-		_ = n.db.Listen(ctx, func(notice string) { n.hear(ctx, notice) }) // the heartbeat reports an outage
+		deaf := true
+		_ = n.db.Listen(ctx, func(notice string) { // the heartbeat reports an outage
+			if deaf { // only from now on is a catch-up complete
+				deaf = false
+				n.missed.Store(true)
+			}
+			n.hear(ctx, notice)
+		})
 		n.heard.mu.Lock()
 		n.heard.partial = nil
 		n.heard.mu.Unlock()
 		if !spawn.Sleep(ctx, n.pulse()/4) {
 			return
 		}
-		n.missed.Store(true)
 	}
 }
 
@@ -199,7 +205,10 @@ func (n *Node) hear(ctx context.Context, notice string) {
 		if signal.Profile != "" {
 			own, _ = n.options.Registry.EnterID(ctx, signal.Profile)
 		}
-		if handle == nil || own == nil { // it is from a newer version, or its profile is not known here
+		if own == nil { // its profile is not known here, or not yet
+			n.missed.Store(true)
+		}
+		if handle == nil || own == nil { // the first if it is from a newer version
 			continue
 		}
 		if err := spawn.Try(func() error { handle(own, signal); return nil }); err != nil {

@@ -47,6 +47,9 @@ func (c *clock) hasWork() bool {
 
 // wake has the clock look at the database again.
 func (c *clock) wake() {
+	if !c.scope.Held() && c.tell != nil {
+		c.tell(c.scope.ID())
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.ticking {

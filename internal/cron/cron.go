@@ -45,6 +45,7 @@ type Jobs struct {
 	clocks   profiles.Local[*clock]
 	started  atomic.Bool
 	outcomes *prometheus.CounterVec
+	tell     func(profileID string) // may be nil
 }
 
 // New returns jobs that can be stored and changed. None falls due until Resume.
@@ -71,11 +72,8 @@ func (j *Jobs) Resume(ctx context.Context, names []string, enter func(ctx contex
 	for _, name := range names {
 		_, has := slices.BinarySearch(scheduled, name)
 		own, err := enter(ctx, name)
-		if !has || err != nil {
-			continue
-		}
-		if c, err := j.clocks.Get(own); err == nil {
-			c.wake()
+		if has && err == nil {
+			j.Wake(own)
 		}
 	}
 	return nil
@@ -92,12 +90,19 @@ func (j *Jobs) Stop(ctx context.Context) error {
 	})
 }
 
-// HandOver is Stop for ctx's profile alone.
-func (j *Jobs) HandOver(ctx context.Context) error {
-	return j.options.DB.Write(ctx, func(tx *store.Tx) error {
-		_, err := tx.Exec(`UPDATE job_runs SET running_on = '' WHERE profile_id = $1 AND state = 'running' AND running_on = $2`, j.options.DB.Node())
-		return err
-	})
+// Absolve is Stop for the profiles, by id, that this node runs no more. The context must have no scope.
+func (j *Jobs) Absolve(ctx context.Context, left map[string]bool) error {
+	return j.options.DB.Absolve(ctx, left, "job_runs", "state = 'running'")
+}
+
+// TellThrough has tell called when a profile's jobs change on a node that has just lost it. Call it before Resume.
+func (j *Jobs) TellThrough(tell func(profileID string)) { j.tell = tell }
+
+// Wake has the clock of ctx's profile look at its jobs, if it is held here.
+func (j *Jobs) Wake(ctx context.Context) {
+	if c, err := j.clocks.Get(ctx); err == nil && c.scope.Held() {
+		c.wake()
+	}
 }
 
 // Reconcile is told that ctx's profile may have become able to run, or has changed its time zone.

@@ -10,6 +10,9 @@ import (
 // clock is PostgreSQL's, in Unix microseconds. Leases go by it, so that the nodes' own need not agree.
 const clock = `(extract(epoch FROM clock_timestamp()) * 1000000)::bigint`
 
+// SilentAfter is more than two heartbeats. A node that is not heard from for so long keeps its profiles, but is not waited for or given more.
+const SilentAfter = 2500 * time.Millisecond
+
 // nobody holds a lease until it is placed.
 const nobody = ""
 
@@ -38,6 +41,7 @@ func (db *DB) Join(ctx context.Context, m Member) error {
 			return err
 		})
 	}
+	db.engine.(*postgresEngine).nameSessions(db.node)
 	return db.replace(ctx, func(tx *Tx) error {
 		if _, err := tx.Exec(`DELETE FROM nodes WHERE id = $1 OR expires_at < `+clock, m.Succeeds); err != nil {
 			return err
@@ -79,6 +83,10 @@ func (db *DB) Peers(ctx context.Context) ([]Peer, error) {
 
 // Reap removes the nodes whose heartbeat has run out, and places their profiles.
 func (db *DB) Reap(ctx context.Context) error {
+	// A frozen node's transactions time out only one after another if they wait for each other. That is also
+	// what remains if the nodes are different users of the database, who may not end each other's sessions.
+	_, _ = db.Control(ctx).Exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE xact_start IS NOT NULL AND application_name IN
+		(SELECT $1::text || id FROM nodes WHERE id <> $2 AND expires_at < `+clock+`)`, sessionPrefix, db.node)
 	return db.replace(ctx, func(tx *Tx) error {
 		_, err := tx.Exec(`DELETE FROM nodes WHERE expires_at < ` + clock)
 		return err
@@ -129,14 +137,16 @@ func (db *DB) replace(ctx context.Context, change func(tx *Tx) error) error {
 type Load struct {
 	Node     string
 	Profiles int
+	Silent   bool
 }
 
 // Loads returns those of the live nodes that take profiles.
 func (db *DB) Loads(ctx context.Context) ([]Load, error) { return loads(db.ReadAll(ctx)) }
 
 func loads(tx *Tx) ([]Load, error) {
-	return Collect(tx, `SELECT n.id, (SELECT count(*) FROM leases WHERE node_id = n.id) FROM nodes n WHERE serving AND expires_at >= `+clock+` ORDER BY started_at`, nil,
-		func(l *Load) []any { return []any{&l.Node, &l.Profiles} })
+	return Collect(tx, `SELECT n.id, (SELECT count(*) FROM leases WHERE node_id = n.id), heartbeat_at < `+clock+` - $1
+		FROM nodes n WHERE serving AND expires_at >= `+clock+` ORDER BY started_at`, Args{SilentAfter.Microseconds()},
+		func(l *Load) []any { return []any{&l.Node, &l.Profiles, &l.Silent} })
 }
 
 // place gives each profile that no node holds to the one that holds the fewest. The transaction has announced a change.
@@ -146,8 +156,12 @@ func (db *DB) place(tx *Tx) error {
 		return err
 	}
 	takers, err := loads(tx)
-	if err == nil && len(takers) == 0 {
-		takers, err = Collect(tx, `SELECT id FROM nodes WHERE id = $1`, Args{db.node}, func(l *Load) []any { return []any{&l.Node} })
+	if heard := slices.DeleteFunc(slices.Clone(takers), func(l Load) bool { return l.Silent }); len(heard) > 0 {
+		takers = heard
+	}
+	if err == nil && len(takers) == 0 { // a command, then, or a node that is leaving
+		takers, err = Collect(tx, `SELECT id FROM nodes WHERE id = $1 OR expires_at >= `+clock+` ORDER BY id = $1 DESC, started_at DESC LIMIT 1`, Args{db.node},
+			func(l *Load) []any { return []any{&l.Node} })
 	}
 	if err != nil || len(takers) == 0 {
 		return err

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +16,7 @@ import (
 )
 
 const (
+	sessionPrefix       = "bulkhead " // and the id of its node
 	postgresConnections = 16
 	controlConnections  = 3
 	postgresTimeout     = 30 * time.Second // for one read or write, so that a silent network cannot hold it for ever
@@ -24,6 +27,7 @@ type postgresEngine struct {
 	pool    *sql.DB
 	control *sql.DB
 	session *session
+	node    atomic.Pointer[string] // once it has joined
 	metrics *metrics.Metrics
 }
 
@@ -44,15 +48,29 @@ func openPostgres(ctx context.Context, options Options) (engine, *sql.DB, error)
 	if err := e.session.open(ctx); err != nil {
 		return nil, nil, err
 	}
-	e.pool, e.control = newPool(config, postgresConnections), newPool(config, controlConnections)
+	named := stdlib.OptionBeforeConnect(func(_ context.Context, own *pgx.ConnConfig) error {
+		if node := e.node.Load(); node != nil {
+			own.RuntimeParams = maps.Clone(own.RuntimeParams)
+			own.RuntimeParams["application_name"] = sessionPrefix + *node
+		}
+		return nil
+	})
+	e.pool, e.control = newPool(config, postgresConnections, named), newPool(config, controlConnections)
 	return e, e.pool, nil
 }
 
-func newPool(config *pgx.ConnConfig, size int) *sql.DB {
-	pool := stdlib.OpenDB(*config)
+func newPool(config *pgx.ConnConfig, size int, options ...stdlib.OptionOpenDB) *sql.DB {
+	pool := stdlib.OpenDB(*config, options...)
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
 	return pool
+}
+
+// nameSessions lets the other nodes tell which transactions are this one's.
+func (e *postgresEngine) nameSessions(node string) {
+	e.node.Store(&node)
+	e.pool.SetMaxIdleConns(0) // closes those that have no name
+	e.pool.SetMaxIdleConns(postgresConnections)
 }
 
 func (e *postgresEngine) reader() runner { return direct{on: e.pool} }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"bulkhead/internal/e2e"
@@ -159,4 +160,21 @@ func TestALostNotificationOnlyDelaysWork(t *testing.T) {
 			AND database = (SELECT oid FROM pg_database WHERE datname = '`+f.databaseName()+`')`)
 		equal(t, "the reply", other.Ask("acme", "s", fmt.Sprint(i)), fmt.Sprint("re: ", i))
 	}
+}
+
+func TestAReplyReachesAClientWhoseWatchTheHolderDidNotHear(t *testing.T) {
+	f := newFleet(t, longLease)
+	a, b := f.start("a"), f.start("b")
+	a.PutProfile("acme", e2e.ModelAt(f.model))
+	holder, other := roles(t, "acme", a, b)
+	socket := other.Socket("acme")
+	holder.Signal(syscall.SIGSTOP)
+	// The holder started first, so it has the older of the two sessions that listen.
+	equal(t, "the holder", holder.name, "a")
+	equal(t, "sessions ended", storetest.Number(t, f.database, `SELECT pg_terminate_backend(pid, 5000)::int FROM (SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
+		WHERE locktype = 'advisory' AND datname = current_database() ORDER BY backend_start LIMIT 1) oldest`), 1)
+	socket.Write(e2e.Frame{Type: "send", ID: "1", Session: "s", Text: "hello"})
+	socket.ReadUntil("ack")
+	holder.Signal(syscall.SIGCONT)
+	socket.ReadUntil("reply")
 }

@@ -13,6 +13,7 @@ import (
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 	"bulkhead/internal/fake/telegram"
+	"bulkhead/internal/llm"
 	"bulkhead/internal/store/storetest"
 )
 
@@ -27,6 +28,7 @@ const (
 const owner = 1001
 
 // fleet is the nodes of one database, with a model that repeats what it is told unless a test holds it up.
+// It obeys an e2e.Order, whose first step is held up under the name "call".
 type fleet struct {
 	t        *testing.T
 	database string
@@ -45,6 +47,16 @@ func newFleet(t *testing.T, lease string) *fleet {
 	t.Parallel()
 	f := &fleet{t: t, database: storetest.Postgres(t), lease: lease, telegram: telegram.Start(t)}
 	f.model = model.Start(t, func(req model.Request) model.Answer {
+		if strings.HasPrefix(req.LastUser(), "call ") {
+			answer := e2e.Obey(req)
+			if pause, stalled := f.stalls.LoadAndDelete("call"); stalled {
+				answer.Text, answer.Pause = "calling", pause.(chan struct{})
+			}
+			return answer
+		}
+		if req.LastUser() == "expensive" {
+			return model.Answer{Text: "re: expensive", Usage: llm.Usage{Input: 100_001, Output: 1}}
+		}
 		if pause, stalled := f.stalls.LoadAndDelete(req.LastUser()); stalled {
 			return model.Answer{Chunks: []string{"re: ", req.LastUser()}, Pause: pause.(chan struct{})}
 		}
