@@ -11,8 +11,8 @@ func silence() []byte {
 		frames, frameSamples = 25, 960
 		frame                = "\xf8\xff\xfe" // 20 ms
 		first, last          = 2, 4
-		// Version 1, one channel, no pre-skip, 48 kHz, no gain, no channel mapping.
-		head = "OpusHead\x01\x01\x00\x00\x80\xbb\x00\x00\x00\x00\x00"
+		// Version 1, one channel, the usual pre-skip of 312, 48 kHz, no gain, no channel mapping.
+		head = "OpusHead\x01\x01\x38\x01\x80\xbb\x00\x00\x00\x00\x00"
 		tags = "OpusTags\x00\x00\x00\x00\x00\x00\x00\x00"
 	)
 	return bytes.Join([][]byte{oggPage(0, first, 0, head, 1), oggPage(1, 0, 0, tags, 1), oggPage(2, last, frames*frameSamples, frame, frames)}, nil)

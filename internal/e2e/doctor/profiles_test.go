@@ -91,8 +91,14 @@ func TestASilentModelIsGivenUpOn(t *testing.T) {
 	never := make(chan struct{})
 	silent := model.Start(t, func(model.Request) model.Answer { return model.Answer{Text: "O", Pause: never} })
 	s := e2e.New(t, "").Start()
-	s.PutProfile("slow", e2e.ModelAt(silent))
-	diagnosed(t, s.CLI("", "doctor", "--json", "--timeout", "1s"), 1).want("model", "failure", "in 1s")
+	var documents strings.Builder
+	for i := range 120 {
+		fmt.Fprintf(&documents, "---\nname: p%03d\n%s", i, e2e.ModelAt(silent))
+	}
+	wantExit(t, s.CLI(documents.String(), "apply", "-f", "-"), 0, "p119")
+	found := diagnosed(t, s.CLI("", "doctor", "--json", "--timeout", "1s"), 1)
+	found.want("model", "failure", "in 1s")
+	found.want("profile", "warning", "not checked", "p119")
 }
 
 func TestChromiumIsReallyStarted(t *testing.T) {
