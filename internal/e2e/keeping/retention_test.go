@@ -64,6 +64,7 @@ func TestLongConversationLosesOnlyItsOldTurns(t *testing.T) {
 		equal(t, "the other profile's messages", len(s.Messages("other", "s")), 2)
 		e2e.Eventually(t, "the events are counted", func() bool { return s.Metric(`bulkhead_pruned_rows_total{kind="transcript_events"}`) == 20 })
 
+		s.SendAndWait("acme", "long", "old0", "an ancient word").WantProblem(404, "reply_expired")
 		socket := s.Socket("acme")
 		socket.Write(e2e.Frame{Type: "subscribe", Session: "long", After: 1})
 		equal(t, "the replay's start", socket.ReadUntil("message")[0].Seq, left[0].Seq)
