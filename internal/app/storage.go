@@ -49,6 +49,9 @@ func (a *App) openStorage(ctx context.Context) (adminToken secrets.Value, seen i
 
 // openDatabase opens and migrates the database, and returns the master key that fits it.
 func (a *App) openDatabase(ctx context.Context, alone bool) (masterKey secrets.Value, keySource string, err error) {
+	if err := a.finishRestore(ctx); err != nil {
+		return masterKey, "", err
+	}
 	database := a.config.Database.Reveal()
 	if database == "" && a.folder.has(postgresFile) {
 		return masterKey, "", fmt.Errorf("the data in %s is kept in PostgreSQL; set BULKHEAD_DATABASE, or delete %s to start afresh on SQLite", a.folder.dir, a.folder.path(postgresFile))

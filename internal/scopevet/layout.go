@@ -13,7 +13,7 @@ var layout = [][]string{
 	{"cmd/*"},
 	{"internal/cli", "internal/app", "internal/scopevet"},
 	{"api", "watchers", "internal/hermes"},
-	{"gateway", "kanban", "curator", "internal/cron"},
+	{"gateway", "kanban", "curator", "internal/cron", "internal/backup"},
 	{"internal/agent"},
 	{"internal/llm/*", "internal/tools/*", "internal/sessions", "internal/skills", "internal/memory", "internal/install", "internal/tokens", "internal/audit", "internal/approvals", "internal/usage", "internal/runs", "internal/markup"},
 	{"internal/llm", "internal/tools", "internal/channel"},

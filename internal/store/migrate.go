@@ -33,17 +33,21 @@ func (db *DB) Migrate(ctx context.Context) error {
 	return db.migrate(ctx)
 }
 
-func (db *DB) migrate(ctx context.Context) error {
+func (db *DB) provider() (*goose.Provider, error) {
 	migrations, err := db.migrations()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	dialect := goose.DialectSQLite3
 	if db.dialect == postgresDialect {
 		dialect = goose.DialectPostgres
 	}
-	provider, err := goose.NewProvider(dialect, db.pool, nil, goose.WithGoMigrations(migrations...),
+	return goose.NewProvider(dialect, db.pool, nil, goose.WithGoMigrations(migrations...),
 		goose.WithDisableGlobalRegistry(true), goose.WithTableName("schema_versions"))
+}
+
+func (db *DB) migrate(ctx context.Context) error {
+	provider, err := db.provider()
 	if err != nil {
 		return err
 	}

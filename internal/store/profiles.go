@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"bulkhead/profiles"
 )
@@ -73,7 +74,7 @@ func (db *DB) SaveProfiles(ctx context.Context, records []profiles.Record, seen 
 		}
 		for _, r := range records {
 			if _, err := tx.Exec(`INSERT INTO profiles (id, name, document, managed, rejected, paused, created_at) VALUES ($1, $2, $3, $4, $5, $6, $7)
-				ON CONFLICT (id) DO UPDATE SET document = $3, managed = $4, rejected = $5, paused = $6`,
+				ON CONFLICT (id) DO UPDATE SET name = $2, document = $3, managed = $4, rejected = $5, paused = $6`,
 				r.ID, r.Name, string(r.Document), r.Managed, r.Rejected, r.Paused, r.Created); err != nil {
 				return err
 			}
@@ -104,7 +105,8 @@ func (db *DB) DeleteProfile(ctx context.Context, id string, seen int64) (int64, 
 
 // Deleted returns the ids of the deleted profiles that are not purged yet.
 func (db *DB) Deleted(ctx context.Context) ([]string, error) {
-	return Column[string](db.ReadAll(ctx), `SELECT id FROM profiles WHERE name IS NULL`)
+	return Column[string](db.ReadAll(ctx), `SELECT id FROM profiles WHERE name IS NULL AND (rejected <> $1 OR created_at < $2)`,
+		arriving, time.Now().Add(-arrivalPatience))
 }
 
 // Purge removes what deleted profiles left. If it is cut short, the next call goes on.

@@ -50,6 +50,8 @@ func roleTable() map[string]access {
 		"GET /v1/models/{model}":              {"owner chat", 200, ""},
 		"POST /v1/chat/completions":           {"owner chat", 200, `{"model": "acme", "messages": [{"role": "user", "content": "hello"}]}`},
 		"GET /api/v1/nodes":                   {"viewer", 200, ""},
+		"GET /api/v1/backup":                  {"", 200, ""},
+		"POST /api/v1/import":                 {"", 422, "not an export"},
 
 		"GET /metrics":                  {"viewer metrics", 200, ""},
 		"GET /api/v1/server":            {"viewer owner chat", 200, ""},
@@ -68,6 +70,8 @@ func roleTable() map[string]access {
 		"DELETE " + p:                                 {"", 204, ""},
 		"GET " + p + "/status":                        {"viewer owner", 200, ""},
 		"GET " + p + "/effective":                     {"viewer", 200, ""},
+		"GET " + p + "/export":                        {"", 200, ""},
+		"POST " + p + "/erase":                        {"", 204, ""},
 		"POST " + p + "/pause":                        {"", 200, ""},
 		"POST " + p + "/resume":                       {"", 200, ""},
 		"POST " + p + "/doctor":                       {"owner", 200, ""},
@@ -232,7 +236,7 @@ func TestAdmittedRolesCanUseEachRoute(t *testing.T) {
 					continue
 				}
 				equal(t, route+" as "+role, status, access.status)
-				if status < 300 && (strings.HasPrefix(route, "DELETE") || strings.HasSuffix(route, "/pause")) {
+				if status < 300 && (strings.HasPrefix(route, "DELETE") || strings.HasSuffix(route, "/pause") || strings.HasSuffix(route, "/erase")) {
 					st = setStage(s, "acme")
 				}
 			}
