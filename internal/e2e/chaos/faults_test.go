@@ -15,7 +15,7 @@ type fault struct {
 	inject func(victim, witness *node)
 }
 
-// injectFaults deals whole rounds, each with every kind once.
+// injectFaults deals rounds that have every kind once, and at least one whole.
 func (w *world) injectFaults() {
 	faults := []fault{
 		{"kill -9, and a start in the same folder", w.killAndRestart},
@@ -26,15 +26,21 @@ func (w *world) injectFaults() {
 		{"a rolling restart", func(_, _ *node) { w.rollingRestart() }},
 	}
 	random, began := w.random(), time.Now()
-	for first := true; first || time.Since(began) < w.length && !w.t.Failed(); first = false {
-		for _, i := range random.Perm(len(faults)) {
-			time.Sleep(time.Second + time.Duration(random.Int64N(int64(500*time.Millisecond))))
-			order := random.Perm(len(w.nodes))
-			w.t.Logf("%s %s (%s)", time.Now().Format("15:04:05.000"), faults[i].name, w.nodes[order[0]].name)
-			faults[i].inject(w.nodes[order[0]], w.nodes[order[1]])
-			w.count("faults: "+faults[i].name, 1)
-			w.awaitRecovery()
+	var round []int
+	for dealt := 0; dealt < len(faults) || time.Since(began) < w.length && !w.t.Failed(); dealt++ {
+		if dealt%len(faults) == 0 {
+			round = random.Perm(len(faults))
 		}
+		next, order := faults[round[dealt%len(faults)]], random.Perm(len(w.nodes))
+		time.Sleep(time.Second + time.Duration(random.Int64N(int64(500*time.Millisecond))))
+		// Only quiet profiles move to a node that has joined, and on a busy machine there may be none.
+		for len(w.member(w.nodes[order[0]], w.nodes[order[1]]).Profiles) == 0 {
+			order = append(order[1:], order[0])
+		}
+		w.t.Logf("%s %s (%s)", time.Now().Format("15:04:05.000"), next.name, w.nodes[order[0]].name)
+		next.inject(w.nodes[order[0]], w.nodes[order[1]])
+		w.count("faults: "+next.name, 1)
+		w.awaitRecovery()
 	}
 	w.timed("the length of the run", began)
 }
@@ -83,16 +89,21 @@ func (w *world) awaitRecovery() {
 	})
 }
 
+func (w *world) member(n, witness *node) (found member) {
+	w.eventually("node "+n.name+" is listed", func() bool {
+		all := witness.members()
+		i := slices.IndexFunc(all, func(m member) bool { return m.Name == n.name })
+		if i >= 0 {
+			found = all[i]
+		}
+		return i >= 0
+	})
+	return found
+}
+
 // takeOver times an event until the victim's profiles have all moved, and each has answered a new message.
 func (w *world) takeOver(what string, victim, witness *node, event func()) {
-	var was member
-	w.eventually("the victim holds a profile", func() bool {
-		all := witness.members()
-		if i := slices.IndexFunc(all, func(m member) bool { return m.Name == victim.name }); i >= 0 {
-			was = all[i]
-		}
-		return len(was.Profiles) > 0
-	})
+	was := w.member(victim, witness)
 	began := time.Now()
 	event()
 	w.eventually("its profiles have moved", func() bool {
@@ -100,7 +111,9 @@ func (w *world) takeOver(what string, victim, witness *node, event func()) {
 		return all != nil && !slices.ContainsFunc(all, func(m member) bool { return m.ID == was.ID && len(m.Profiles) > 0 })
 	})
 	w.probe(witness, was.Profiles)
-	w.timed("from "+what+" until each of its profiles has answered again", began)
+	if len(was.Profiles) > 0 {
+		w.timed("from "+what+" until each of its profiles has answered again", began)
+	}
 }
 
 func (w *world) killAndRestart(victim, witness *node) {
