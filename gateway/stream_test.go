@@ -113,7 +113,7 @@ func (r *keyedRig) answer(text string) []Delivery {
 	out, err := r.tenant.composeAnswer(r.message, text, nil)
 	r.world.Must(err)
 	r.world.Must(r.world.DB.Write(r.tenant.ctx, out.enqueue))
-	<-r.tenant.sending.idle()
+	r.tenant.sending.wait(nil)
 	all, err := r.tenant.Deliveries(r.tenant.ctx, "", 0, 10)
 	r.world.Must(err)
 	return all

@@ -99,7 +99,7 @@ func unless(ok bool, message string) string {
 
 func isServerVariable(name string) bool {
 	switch strings.TrimSuffix(name, "_FILE") {
-	case "BULKHEAD_MASTER_KEY", "BULKHEAD_ADMIN_TOKEN", "BULKHEAD_DATABASE", "BULKHEAD_TOKEN", "PGPASSWORD":
+	case "BULKHEAD_MASTER_KEY", "BULKHEAD_NEW_MASTER_KEY", "BULKHEAD_ADMIN_TOKEN", "BULKHEAD_DATABASE", "BULKHEAD_TOKEN", "PGPASSWORD":
 		return true
 	}
 	return false

@@ -77,7 +77,7 @@ func (l *Launcher) probeBubblewrap() (string, error) {
 		return "", errors.New("bubblewrap is not installed: install that package and restart the server")
 	}
 	if err := l.probe(wall{Status: Status{Kind: bubblewrap}, bwrap: path}); err != nil {
-		return "", fmt.Errorf("bubblewrap does not work here (%w): allow the server's user to make user namespaces, and restart the server", err)
+		return "", fmt.Errorf("bubblewrap does not work here (%w): allow the server's user to make user namespaces, in a container also uncover /proc, and restart the server", err)
 	}
 	return path, nil
 }
