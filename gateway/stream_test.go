@@ -98,9 +98,10 @@ func newKeyedRig(t *testing.T, memory time.Duration) *keyedRig {
 	vault, err := secrets.Open(world.Ctx, secrets.Options{DB: world.DB, MasterKey: secrets.NewMasterKey(), LogScrubber: &secrets.Scrubber{}, Metrics: world.Options.Metrics, Log: log})
 	world.Must(err)
 	r := &keyedRig{t: t, world: world, keyedChat: &keyedChat{memory: memory, idByKey: map[string]int{}}}
-	g := &Gateway{root: world.Ctx, scheduler: newScheduler(1), live: map[*tenant]struct{}{}, options: Options{
+	g := &Gateway{root: world.Ctx, scheduler: newScheduler(1), live: map[*tenant]struct{}{}, watched: map[*watchers]struct{}{}, options: Options{
 		Registry: world.Registry, DB: world.DB, Secrets: vault.Reader, Platforms: []channel.Platform{r.keyedChat}, Metrics: world.Options.Metrics, Log: log,
 	}}
+	g.feeds.Build = g.newWatchers
 	r.tenant, err = g.newTenant(world.Profile("a", ""))
 	world.Must(err)
 	r.tenant.channels[0].bot = r.keyedChat
