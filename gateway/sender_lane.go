@@ -12,7 +12,7 @@ import (
 type lane struct {
 	depth   int // rows to send, as far as is known. Only a read that finds none ends the lane
 	running bool
-	woken   bool // since it was borrowed
+	woken   bool // since it was borrowed, or since its last read began
 }
 
 // errParked ends a lane's goroutine until the channel has a bot again, or until the next start.
@@ -78,7 +78,10 @@ func (c *chatChannel) startLane(chat string, l *lane) {
 
 func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
 	for failures := 0; ; {
-		expected, found := c.backlog(chat), false
+		c.mu.Lock()
+		l.woken = false
+		c.mu.Unlock()
+		found := false
 		err := spawn.Try(func() (err error) {
 			found, err = c.deliverNext(ctx, chat)
 			return err
@@ -89,7 +92,7 @@ func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
 			failures++
 		}
 		c.mu.Lock()
-		finished := err == nil && !found && l.depth == expected // and nothing has come since the read
+		finished := err == nil && !found && !l.woken
 		if finished {
 			delete(c.lanes, chat)
 		} else if err == nil && found {

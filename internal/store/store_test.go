@@ -154,12 +154,13 @@ func TestASchemaNewerThanTheBinaryIsRefused(t *testing.T) {
 func TestEachStartTakesTheLeasesWithANewEpoch(t *testing.T) {
 	each(t, func(t *testing.T, w *storetest.World) {
 		w.Profile("a", "")
-		w.Restart()
 		var node string
-		var epoch int
+		var before, epoch int
+		w.Must(w.DB.ReadAll(w.Ctx).Get(`SELECT epoch FROM leases`, nil, &before))
+		w.Restart()
 		w.Must(w.DB.ReadAll(w.Ctx).Get(`SELECT n.id, l.epoch FROM leases l JOIN nodes n ON n.id = l.node_id`, nil, &node, &epoch))
-		if node != w.DB.Node() || epoch != 2 {
-			t.Errorf("held by %s at epoch %d, want %s at 2", node, epoch, w.DB.Node())
+		if node != w.DB.Node() || epoch != before+1 {
+			t.Errorf("held by %s at epoch %d, want %s at %d", node, epoch, w.DB.Node(), before+1)
 		}
 	})
 }
