@@ -28,6 +28,7 @@ import (
 	"bulkhead/internal/skills"
 	"bulkhead/internal/store"
 	"bulkhead/internal/tokens"
+	"bulkhead/internal/tools/recall"
 	"bulkhead/internal/usage"
 	"bulkhead/kanban"
 	"bulkhead/profiles"
@@ -53,6 +54,7 @@ type Options struct {
 	Curator   *curator.Curator
 	Installer *install.Installer
 	Skills    *skills.Library
+	Search    *recall.Search
 	DB        *store.DB
 	Node      *cluster.Node
 	Metrics   *metrics.Metrics

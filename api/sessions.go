@@ -26,11 +26,13 @@ const maxNameBytes = 256 // of a session's name or a message's id
 type messageList struct {
 	param.InSession
 	param.Paging
+	param.FromEnd
 }
 
 type transcriptList struct {
 	param.OfTranscript
 	param.Paging
+	param.FromEnd
 }
 
 type stopResult struct {
@@ -50,7 +52,7 @@ func (s *Server) addSessions() {
 			if err != nil {
 				return nil, err
 			}
-			return s.transcript(ctx, session.ID, sessionURL(in.Profile, in.Session), in.Paging)
+			return s.transcriptTail(ctx, session.ID, sessionURL(in.Profile, in.Session), in.Paging, in.Tail)
 		})
 	handle(s, route{method: http.MethodPost, path: sessionPath + "/stop", summary: "Stop a session's current turn", rule: talk("session.stop")},
 		func(ctx context.Context, in *param.InSession) (*answer[stopResult], error) {
@@ -78,7 +80,7 @@ func (s *Server) addSessions() {
 			if err := sessions.Find(s.options.DB.Read(ctx), in.ID); err != nil {
 				return nil, err
 			}
-			return s.transcript(ctx, in.ID, transcriptURL(in.Profile, in.ID), in.Paging)
+			return s.transcriptTail(ctx, in.ID, transcriptURL(in.Profile, in.ID), in.Paging, in.Tail)
 		})
 	handle(s, route{method: http.MethodDelete, path: profilePath + "/transcripts/{id}", summary: "Delete any session of the profile",
 		rule: allow("transcript.delete", tokens.Owner).inProfile().audited().atHolder()},
@@ -226,6 +228,18 @@ func detailOf(e sessions.Event) eventDetail {
 		ID: e.MessageID, Calls: e.Calls, CallID: e.CallID, Tool: e.Tool, Failed: e.Failed, Code: e.Code, Usage: e.Usage, Files: linksTo(e.Files),
 		Approval: e.Approval, Decision: e.Decision, Reasons: e.Reasons, ExpiresAt: e.ExpiresAt, Undone: e.Undone, UndoesFrom: e.From,
 	}
+}
+
+// transcriptTail starts that many items before the end, unless the query has a cursor.
+func (s *Server) transcriptTail(ctx context.Context, session, at string, query param.Paging, tail int64) (*answer[page[transcriptItem]], error) {
+	if tail > 0 && query.From() == "" {
+		last, err := sessions.LastSeq(s.options.DB.Read(ctx), session)
+		if err != nil {
+			return nil, err
+		}
+		query.Cursor = seqCursor(max(0, last-tail))
+	}
+	return s.transcript(ctx, session, at, query)
 }
 
 func (s *Server) transcript(ctx context.Context, session, at string, query param.Paging) (*answer[page[transcriptItem]], error) {

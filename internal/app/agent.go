@@ -10,12 +10,14 @@ import (
 	"bulkhead/internal/skills"
 	"bulkhead/internal/tools"
 	"bulkhead/internal/tools/mcp"
+	"bulkhead/internal/tools/recall"
 	"bulkhead/internal/usage"
 	"bulkhead/internal/workspace"
 )
 
 // agentParts are the agent and what its tools stand on.
 type agentParts struct {
+	search    *recall.Search
 	agent     *agent.Agent
 	clients   *egress.Clients
 	folders   *workspace.Folders

@@ -80,7 +80,7 @@ func (a *App) wire(ctx context.Context) error {
 		Registry: a.registry, Gateway: a.gateway, Vault: a.vault, Tokens: a.tokens, Node: a.node,
 		Audit: a.audit, DB: a.db, Metrics: a.metrics, Log: a.log, Version: a.config.Version, Origins: origins,
 		Approvals: a.approvals, Usage: a.usage, Skills: a.skills, Jobs: a.jobs, Boards: a.boards,
-		Curator: a.curator, Installer: a.installer, PublicURL: a.config.PublicURL,
+		Curator: a.curator, Installer: a.installer, Search: a.search, PublicURL: a.config.PublicURL,
 		Import: a.importOptions(), Data: a.dataOptions(), Doctor: a.doctorOptions(),
 	})
 	return nil

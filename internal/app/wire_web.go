@@ -11,6 +11,7 @@ func (a *App) wireWeb() error {
 }
 
 func (a *App) wireSearch() error {
-	a.agent.Tools = append(a.agent.Tools, recall.New(a.db))
+	a.search = recall.New(a.db)
+	a.agent.Tools = append(a.agent.Tools, a.search)
 	return nil
 }

@@ -178,7 +178,7 @@ function approvalCard({ approval = "", text = "", reasons = [], expires_at }, de
     expires_at && h("span", { class: "muted small" }, `Denied if not decided by ${new Date(expires_at).toLocaleTimeString("en-GB", { timeStyle: "short" })}`));
   const element = h("div", { class: "approval open", role: "group", "aria-label": "Approval" },
     h("div", { class: "row" }, icon("alert"), title), h("pre", { class: "verbatim" }, revealed(text)),
-    reasons.length > 0 && h("p", { class: "muted" }, sentence(`It asks because of: ${reasons.join("; ")}`)), foot);
+    reasons.length > 0 && h("p", { class: "muted" }, `It ${reasons.join("; it ")}.`), foot);
   return {
     element,
     /** @param {string} decision */
