@@ -95,6 +95,7 @@ func (s *Server) addBoards() {
 		func(ctx context.Context, in *boardLog) (*answer[page[kanban.TaskEvent]], error) {
 			return s.taskEvents(ctx, in.Board, "", in.Paging)
 		})
+	s.addColumns()
 	s.addTasks()
 	s.addTaskChanges()
 	s.addTaskRecords()

@@ -36,7 +36,7 @@ func (b *Boards) Tasks(ctx context.Context, board string, filter Filter) ([]Task
 		return nil, err
 	}
 	if filter.Status != "" && !slices.Contains(statuses(), filter.Status) {
-		return nil, invalid("invalid_status", "the status must be triage, todo, ready, running, blocked, review, done or archived")
+		return nil, noSuchStatus()
 	}
 	found, err := v.tasks(`SELECT `+taskColumns+`, '' FROM tasks WHERE board = $1 AND `+seenByActor+` AND seq > $6
 		AND (status = $7 OR $7 = '' AND status <> 'archived') AND NOT ($8 AND status = 'done') AND ($9 = '' OR assignee = $9) ORDER BY seq LIMIT $10`,
@@ -62,6 +62,10 @@ func (b *Boards) Tasks(ctx context.Context, board string, filter Filter) ([]Task
 		}
 	}
 	return found, nil
+}
+
+func noSuchStatus() error {
+	return invalid("invalid_status", "the status must be triage, todo, ready, running, blocked, review, done or archived")
 }
 
 // Task returns a task with its runs, comments, artifacts, and its parents' results.

@@ -126,7 +126,7 @@ func roleTable() map[string]access {
 			"POST " + p + "/installs", "GET " + p + "/curator", "GET " + upkeep, "POST " + upkeep, "GET " + upkeep + "/{id}",
 			"POST " + upkeep + "/{id}/accept", "POST " + upkeep + "/{id}/reject", "POST " + upkeep + "/{id}/undo",
 			"POST " + p + "/skills/{name}/pin", "POST " + p + "/skills/{name}/unpin", "POST " + p + "/skills/{name}/adopt",
-			"GET /api/v1/tasks/{id}", "GET " + b + "/events", "GET " + b + "/tasks", "POST " + b + "/tasks", "GET " + task, "DELETE " + task, "GET " + task + "/events",
+			"GET /api/v1/tasks/{id}", "GET " + b + "/events", "GET " + b + "/columns", "GET " + b + "/tasks", "POST " + b + "/tasks", "GET " + task, "DELETE " + task, "GET " + task + "/events",
 			"POST " + task + "/approve", "POST " + task + "/archive", "POST " + task + "/block", "POST " + task + "/unblock", "POST " + task + "/comments",
 			"POST " + task + "/complete", "POST " + task + "/edit", "POST " + task + "/request-changes", "POST " + task + "/request-review",
 			"POST " + task + "/subscribe", "POST " + task + "/unsubscribe", "POST " + task + "/artifacts", "GET " + task + "/artifacts/{file}",

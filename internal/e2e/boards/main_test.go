@@ -71,6 +71,7 @@ func TestBoards(t *testing.T) {
 			"a task goes through its states":           lifecycle,
 			"only members see a board":                 membership,
 			"bad input names its cause":                mistakes,
+			"columns count and order the tasks":        columns,
 			"people in a chat see the tasks they made": chats,
 		}
 		if s.Database == "" {
