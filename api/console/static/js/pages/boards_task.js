@@ -161,6 +161,7 @@ function relative(board, task, action) {
  * @param {string} route
  */
 function commentForm(board, id, route) {
+  /** @type {HTMLTextAreaElement} */
   const box = h("textarea", {
     name: "text", rows: 2, required: true, "aria-label": "Your comment", placeholder: "Add a comment. The next run reads it.",
     oninput: () => drafts.set(id, box.value),
