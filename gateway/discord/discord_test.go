@@ -191,13 +191,13 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func failure(t *testing.T, err error, verdict channel.Verdict, says string) *channel.SendError {
+func failure(t *testing.T, err error, verdict channel.Verdict, says string) channel.SendError {
 	t.Helper()
 	found, ok := errors.AsType[*channel.SendError](err)
 	if !ok || found.Verdict != verdict || !strings.Contains(found.Reason, says) {
 		t.Fatalf("got %#v, want verdict %d and %q", err, verdict, says)
 	}
-	return found
+	return *found
 }
 
 func TestIDOutlastsAChangeOfToken(t *testing.T) {

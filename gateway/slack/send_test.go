@@ -26,13 +26,13 @@ func (r *rig) send(to channel.Address, part channel.Part) string {
 	return id
 }
 
-func wantVerdict(t *testing.T, err error, verdict channel.Verdict, reason string) *channel.SendError {
+func wantVerdict(t *testing.T, err error, verdict channel.Verdict, reason string) channel.SendError {
 	t.Helper()
 	failure, ok := errors.AsType[*channel.SendError](err)
 	if !ok || failure.Verdict != verdict || !strings.Contains(failure.Reason, reason) {
 		t.Fatalf("got %#v, want verdict %d with %q", err, verdict, reason)
 	}
-	return failure
+	return *failure
 }
 
 func TestASendIsOneAttemptWithAVerdict(t *testing.T) {

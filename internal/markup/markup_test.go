@@ -106,7 +106,7 @@ func TestFormatting(t *testing.T) {
 	for _, example := range examples {
 		render(t, example[0])
 		if got := Telegram().Render(example[0]); len(got) != 1 || got[0].Formatted != example[1] {
-			t.Errorf("%q:\n got %q\nwant %q", example[0], got, example[1])
+			t.Errorf("%q:\n got %+v\nwant %q", example[0], got, example[1])
 		}
 	}
 }

@@ -40,13 +40,13 @@ func TestWhatKeepsAServerFromStartingIsAFinding(t *testing.T) {
 		}
 
 		execute(t, s, `UPDATE secrets SET sealed = substr(sealed, 2)`)
-		must(t, os.WriteFile(config, []byte("name: shop\nmodle: {provider: echo}\n"), 0o600))
+		must(t, os.WriteFile(config, []byte("name: shop\nmdoel: {provider: echo}\n"), 0o600))
 		taken, err := net.Listen("tcp", "127.0.0.1:0")
 		must(t, err)
 		defer taken.Close()
 		spoilt := diagnosed(t, s.CLI("", "doctor", "--json", "--config", config, "--listen", taken.Addr().String()), 1)
 		spoilt.want("secrets", "failure", "bulkhead secret set acme SPOILT")
-		spoilt.want("config", "failure", "modle")
+		spoilt.want("config", "failure", "mdoel")
 		spoilt.want("listen", "failure", "in use")
 		spoilt.want("model", "ok", "[acme]")
 

@@ -97,7 +97,7 @@ func (w *world) why(profile string, chat any, state string, texts ...string) (go
 	}()
 	e2e.Eventually(w.t, fmt.Sprintf("%s says %s %q of chat %v", profile, state, texts, chat), func() bool {
 		answer := w.viewer.Do(http.MethodGet, whyPath(profile, fmt.Sprint(chat)), nil).Want(http.StatusOK)
-		if last = string(answer.Body); strings.Contains(last, private) {
+		if last = answer.Body; strings.Contains(last, private) {
 			w.t.Fatal("a viewer was shown a message's text")
 		}
 		got = e2e.Decode[report](answer)

@@ -54,9 +54,10 @@ func midTurn(t *testing.T, lease string) (f *fleet, holder, other node, finished
 		t.Helper()
 		shown := "re: "
 		for _, frame := range socket.ReadUntil("reply") {
-			if frame.Type == "restart" {
+			switch frame.Type {
+			case "restart":
 				shown = ""
-			} else if frame.Type == "delta" {
+			case "delta":
 				shown += frame.Text
 			}
 		}

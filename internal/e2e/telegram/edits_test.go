@@ -14,7 +14,7 @@ func anEditReplacesOnlyAWaitingMessage(t *testing.T, w *world) func() {
 	p.AwaitSent(1)
 	running := p.Queue(fake.Private(owner, "slowly"))
 	p.model.Await(t, func(model.Request) bool { return true })
-	waiting, unchanged := p.Queue(fake.Private(owner, "teh cat")), p.Queue(fake.Private(owner, "as it was"))
+	waiting, unchanged := p.Queue(fake.Private(owner, "the cot")), p.Queue(fake.Private(owner, "as it was"))
 	first := p.Edit(waiting, "the cta")
 	p.Edit(waiting, "the cat")
 	p.AwaitConfirmed()

@@ -108,7 +108,7 @@ func (s *Server) read(r *http.Request) (Request, error) {
 	fields, fileName := map[string][]byte{}, ""
 	for {
 		part, err := form.NextPart()
-		if err == io.EOF { // a wrapped EOF is a form that was cut short
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that was cut short
 			break
 		} else if err != nil {
 			return Request{}, err
