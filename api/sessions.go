@@ -200,6 +200,8 @@ type transcriptItem struct {
 	Role string    `json:"role" enum:"user,assistant,tool,error,reset,notice,summary,approval,decision,skill,undo,model,remark"`
 	Text string    `json:"text"`
 	At   time.Time `json:"at"`
+
+	Speaker string `json:"speaker,omitempty" doc:"Who wrote it, in a chat that people share"`
 	eventDetail
 }
 
@@ -257,7 +259,7 @@ func (s *Server) transcript(ctx context.Context, session, at string, query param
 		case sessions.Step, sessions.Reply:
 			role = "assistant"
 		}
-		items.Items[i] = transcriptItem{Seq: event.Seq, Role: role, Text: event.Text, At: event.At, eventDetail: detailOf(event)}
+		items.Items[i] = transcriptItem{Seq: event.Seq, Role: role, Text: event.Text, At: event.At, Speaker: event.Speaker, eventDetail: detailOf(event)}
 		locate(items.Items[i].Files, at)
 	}
 	if more {

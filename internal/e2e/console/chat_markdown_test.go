@@ -60,6 +60,16 @@ func markdownReader(t *testing.T, w *world) {
 		t.Errorf("code that is still being written became %q", got)
 	}
 
+	eval[bool](b, `import("/console/js/lib/transcript.js").then(({transcript}) => document.body.replaceChildren(transcript([
+		{role: "user", text: "kept", speaker: `+quote(hostile)+`}, {role: "user", text: "taken back"},
+		{role: "assistant", calls: [{id: "c", name: `+quote(hostile)+`, arguments: "{not JSON"}]}, {role: "error", code: "max_steps", text: `+quote(hostile)+`},
+		{role: "notice", text: "A job is **done**"}, {role: "undo", undoes_from: 2}, {role: "reset"},
+	].map((item, i) => ({seq: i + 1, ...item}))))), true`)
+	b.sees("{not JSON", "No result", "A job is done", "The last turn was undone", "A new conversation began")
+	if got := eval[string](b, `[...document.querySelectorAll(".undone")].map((e) => e.dataset.seq).join()`); got != "2,3,4" {
+		t.Errorf("the items marked as undone are %s, want 2,3,4", got)
+	}
+
 	marks := []string{
 		"*", "**", "_", "~~", "`", "```", "[", "![", "]", "](", ")", "(", "<", ">", "> ", "- ", "1. ", "# ", "|", "\n-|-\n", "---", "\n", "\n\n", "\r", " ", "    ", "\t",
 		"\\", `"`, "http://a.example/", "](http://a.example/", "](javascript:", "\u2028", "\u00a0", "\n ", "*a _b ", "|a|\n",
@@ -77,9 +87,13 @@ func markdownReader(t *testing.T, w *world) {
 	}
 	check(append(texts, strings.Repeat("*a _b ", 500)+strings.Repeat("c_ d* ", 500), strings.Repeat("> - ", 500)+"deep"))
 
-	// A reader that took quadratic time would need minutes for these.
+	// A reader that took quadratic time would run out of time. Lines are fewer, since each becomes an element.
 	for _, mark := range marks {
-		eval[bool](b, `(window.done = false, setTimeout(() => done = markdown(`+quote(mark)+`.repeat(`+strconv.Itoa(30_000/len(mark))+`) + "end").textContent.includes("end")), true)`)
+		size := 300_000
+		if strings.ContainsAny(mark, "\r\n") {
+			size = 10_000
+		}
+		eval[bool](b, `(window.done = false, setTimeout(() => done = markdown(`+quote(mark)+`.repeat(`+strconv.Itoa(size/len(mark))+`) + "end").textContent.includes("end")), true)`)
 		b.until("the end of many "+quote(mark), `done`)
 	}
 

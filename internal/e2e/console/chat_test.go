@@ -6,7 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp/kb"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
 
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
@@ -31,7 +32,10 @@ func chat(t *testing.T, w *world) {
 func (b *tab) say(text string) {
 	b.t.Helper()
 	b.fill("Message", text)
-	b.press(kb.Enter)
+	// One event, as from a keyboard. Press sends the character apart, which no page can then refuse.
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r"})
+	b.must(err)
+	b.hasDraft("")
 }
 
 func (b *tab) reload() {
@@ -71,12 +75,12 @@ func chatApproval(t *testing.T, w *world) {
 		}
 		return model.Answer{Text: "They are gone."}
 	})
-	w.PutProfile("chat-shop", e2e.ModelAt(fake))
+	w.PutProfile("bookshop", e2e.ModelAt(fake))
 	for i, text := range []string{"Draft the spring newsletter", "Which orders are still unpaid?", "Summarise this week's reviews"} {
-		w.Ask("chat-shop", fmt.Sprint(i), text)
+		w.Ask("bookshop", fmt.Sprint(i), text)
 	}
-	b := w.open(t, w.Client, "p/chat-shop/chat")
-	b.sees("Chat with chat-shop", "Connect a bot", "Which orders")
+	b := w.open(t, w.Client, "p/bookshop/chat")
+	b.sees("Chat with bookshop", "Connect a bot", "Which orders")
 	b.look("chat new")
 	b.say("The disk is nearly full. Can you free some space?")
 	b.sees("Run this command?")
@@ -203,4 +207,9 @@ func chatHistory(t *testing.T, w *world) {
 	b.sees("You can read it, but not write in it")
 	b.until("the match marked, and no box", `document.querySelector(".found") && !document.querySelector("textarea").checkVisibility()`)
 	b.look("chat search")
+
+	b.must(chromedp.Do(b.ctx, chromedp.EmulateViewport(390, 800)))
+	b.click("Conversations")
+	b.click("New chat")
+	b.sees("Chat with chat-long")
 }

@@ -45,7 +45,7 @@ export function inline(text) {
         break;
       }
       const used = Math.min(2, left, opener.count);
-      out.push(h(mark === "~" ? "del" : used === 2 ? "strong" : "em", {}, out.splice(opener.index + 1)));
+      out.push(h(mark === "~" ? "del" : used === 2 ? "strong" : "em", {}, joined(out.splice(opener.index + 1))));
       left -= used;
       out[opener.index] = mark.repeat((opener.count -= used));
       open.length = opener.count ? found + 1 : found;
@@ -65,7 +65,7 @@ export function inline(text) {
     const [whole = "", target = "", title] = (opener && destination.exec(text)) ?? [];
     const address = target.replace(/^<(.*)>$/, "$1");
     if (opener && isSafe(address)) {
-      const label = out.splice(opener.index).slice(1).filter(Boolean);
+      const label = joined(out.splice(opener.index).slice(1));
       out.push(link(address, label.length ? label : address, title));
       open.length = found;
       at += whole.length;
@@ -102,7 +102,7 @@ export function inline(text) {
     const match = token.exec(text);
     out.push(text.slice(at, match?.index));
     if (!match) {
-      return out;
+      return joined(out);
     }
     const [written] = match;
     at = token.lastIndex;
@@ -132,6 +132,19 @@ export function inline(text) {
         bareAddress(written);
     }
   }
+}
+
+/**
+ * Makes one text of neighbouring ones, which is far cheaper than a node for each.
+ * @param {(Node | string)[]} parts
+ */
+function joined(parts) {
+  /** @type {(Node | string)[]} */
+  const all = [];
+  for (const part of parts.filter(Boolean)) {
+    all.push(typeof part === "string" && typeof all.at(-1) === "string" ? all.pop() + part : part);
+  }
+  return all;
 }
 
 /**

@@ -14,6 +14,7 @@ import { badge, button, notice } from "./ui.js";
  * @property {string} [text]
  * @property {string} [at]
  * @property {string} [id]
+ * @property {string} [speaker]
  * @property {{id: string, name: string, arguments: string}[]} [calls]
  * @property {string} [call_id]
  * @property {string} [tool]
@@ -62,7 +63,7 @@ export function growingTranscript({ decide, advise } = {}) {
   }
 
   function endTurn() {
-    calls.forEach((call) => call.abandon());
+    calls.forEach((call) => call.mark("No result"));
     approvals.forEach((card) => card.close("cancelled"));
     calls.clear();
     approvals.clear();
@@ -76,7 +77,8 @@ export function growingTranscript({ decide, advise } = {}) {
     const { text = "" } = item;
     switch (item.role) {
       case "user":
-        return [filesOf(item), text && h("div", { class: "bubble verbatim", dir: "auto", title: item.at && fullTime(item.at) }, text)];
+        return [item.speaker && h("span", { class: "muted small" }, item.speaker), filesOf(item),
+          text && h("div", { class: "bubble verbatim", dir: "auto", title: item.at && fullTime(item.at) }, text)];
       case "assistant": {
         const said = markdown(text);
         const started = (item.calls ?? []).map((call) => calls.set(call.id, toolCall(call.name, call.arguments)).get(call.id)?.element);
@@ -88,8 +90,10 @@ export function growingTranscript({ decide, advise } = {}) {
         return [!calls.delete(item.call_id) && call.element, filesOf(item)];
       }
       case "approval":
+        calls.get(item.call_id)?.mark("Waiting");
         return [approvals.set(item.approval, approvalCard(item, decide)).get(item.approval)?.element];
       case "decision":
+        calls.get(item.call_id)?.mark("In progress");
         approvals.get(item.approval)?.close(item.decision ?? "");
         approvals.delete(item.approval);
         return [];
@@ -105,7 +109,7 @@ export function growingTranscript({ decide, advise } = {}) {
       case "reset":
         return [divider("A new conversation began")];
       case "undo":
-        element.querySelectorAll(":scope > [data-seq]").forEach((entry) => {
+        element.querySelectorAll(":scope > :not(.from-notice)").forEach((entry) => {
           entry.classList.toggle("undone", entry.matches(".undone") || Number(entry.getAttribute("data-seq")) >= (item.undoes_from ?? item.seq));
         });
         return [divider("The last turn was undone")];
@@ -151,17 +155,19 @@ function toolCall(name, written) {
   }
   /** @type {(title?: string, text?: string) => Child} */
   const part = (title, text) => text && h("div", {}, h("p", { class: "muted small" }, title), h("pre", { class: "verbatim", tabindex: 0 }, text));
+  const [, gist] = given.find(([title = ""]) => ["Command", "Path", "Url", "Query", "Goal"].includes(title)) ?? given[0] ?? [];
   const state = h("span", { class: "state" }, badge("In progress"));
   const body = h("div", { class: "stack tight" }, given.map(([title, text]) => part(title, text)).flat());
   return {
     element: h("details", { class: "fold" },
-      h("summary", {}, icon("tool"), h("strong", {}, name || "tool"), h("span", { class: "gist mono" }, given[0]?.[1]?.slice(0, 200)), state), body),
+      h("summary", {}, icon("tool"), h("strong", {}, name || "tool"), h("span", { class: "gist mono" }, gist?.slice(0, 200)), state), body),
     /** @param {Item} result */
     finish({ text, failed }) {
       fill(state, failed ? badge("Failed", "bad") : badge("Done", "good"));
       fill(body, [...body.children], part("Result", text || "(nothing)"));
     },
-    abandon: () => fill(state, badge("No result")),
+    /** @param {string} text */
+    mark: (text) => fill(state, badge(text)),
   };
 }
 

@@ -13,7 +13,7 @@ import { newStore, randomID } from "./chat_store.js";
 import { newThread } from "./chat_thread.js";
 
 /** @import { Frame } from "./chat_socket.js" */
-/** @import { Draft, Outgoing } from "./chat_store.js" */
+/** @import { Draft } from "./chat_store.js" */
 /** @import { View } from "../lib/view.js" */
 
 /** @type {Record<string, string>} */
@@ -28,6 +28,8 @@ export async function show(view) {
   const [status] = await Promise.all([isOwner ? get(`${base}/status`, { signal }) : null, useStyles("chat")]);
   signal.throwIfAborted();
   const store = newStore(token.id, profile);
+  /** @type {Set<string>} The messages that have gone out since the socket last opened. */
+  const inFlight = new Set();
   const list = newList(view, isOwner);
   const composer = newComposer(store, { send, stop: () => call("POST", `${open.route}/stop`) });
   const title = h("h1", { tabindex: -1 });
@@ -35,16 +37,17 @@ export async function show(view) {
   const readOnly = h("p", { class: "muted small read-only" }, "This is someone else's conversation. You can read it, but not write in it.");
   const remove = button("Delete this chat", askToDelete, { kind: "quiet", icon: "trash", iconOnly: true });
   const stage = h("div", { class: "stage" });
+  const toggle = h("div", { class: "toggle" }, button("Conversations", showList, { kind: "quiet", icon: "audit", iconOnly: true }));
   const pane = h("section", { class: "pane", ondragover: dragged, ondragleave: dragged, ondrop: dragged },
-    h("header", {}, title, token.role === "admin" && !status.channels && linkButton("Connect a bot", inProfile(profile, "connect"), { kind: "quiet" }), remove),
+    h("header", {}, toggle, title, token.role === "admin" && !status.channels && linkButton("Connect a bot", inProfile(profile, "connect"), { kind: "quiet" }), remove),
     stage, h("footer", { class: "column" }, connection, readOnly, composer.element));
-  const toggle = button("Conversations", () => showList(!frame.matches(".listing")), { kind: "quiet", icon: "chat" });
-  const frame = h("div", { class: "chat" }, h("div", { class: "toggle" }, toggle), list.element, pane);
+  const frame = h("div", { class: "chat" }, list.element, pane);
   const socket = connect(profile, signal, { opened, frame: received, closed });
 
-  /** @param {boolean} shown On a narrow screen, in place of the conversation. */
-  function showList(shown) {
-    toggle.ariaExpanded = String(frame.classList.toggle("listing", shown));
+  /** On a narrow screen the list takes the conversation's place, until one is chosen. */
+  function showList() {
+    frame.classList.add("listing");
+    list.element.querySelector("a")?.focus();
   }
 
   /** @param {string[]} rest */
@@ -69,8 +72,9 @@ export async function show(view) {
     const { thread, session, isNew, left } = (open = conversationAt(rest));
     const spinner = loading();
     fill(stage, spinner, thread.element);
-    showList(false);
-    readOnly.hidden = !(composer.element.hidden = !session);
+    frame.classList.remove("listing");
+    composer.element.hidden = session === "";
+    readOnly.hidden = session !== "";
     composer.load(isNew ? "" : session);
     update();
     if (matchMedia("(hover: hover), (width >= 800px)").matches) { // a phone's keyboard would cover the conversation
@@ -89,6 +93,7 @@ export async function show(view) {
     open.loaded = true;
     store.outbox().filter((message) => message.session === session).forEach(thread.expect);
     subscribe();
+    flush();
     update();
     if (!session) {
       every(left, 3000, thread.catchUp);
@@ -112,7 +117,8 @@ export async function show(view) {
   function opened() {
     connection.hidden = true;
     subscribe();
-    store.outbox().forEach(transmit);
+    inFlight.clear();
+    flush();
     void list.refresh();
   }
 
@@ -124,16 +130,21 @@ export async function show(view) {
     connection.hidden = false;
   }
 
-  /** @param {Outgoing} message */
-  function transmit({ id, session, text, files }) {
-    socket.send({ type: "send", id, session, text, files: files.map(({ name, data }) => ({ name, data })) });
+  // A message waits until its conversation has loaded, or the start of the answer would be missed.
+  function flush() {
+    for (const { id, session, text, files } of store.outbox()) {
+      if (!inFlight.has(id) && (open.loaded || session !== open.session)) {
+        inFlight.add(id);
+        socket.send({ type: "send", id, session, text, files: files.map(({ name, data }) => ({ name, data })) });
+      }
+    }
   }
 
   /** @param {Draft} draft */
   function send(draft) {
     const message = { ...draft, id: randomID(), session: open.session, draft: open.isNew ? "" : open.session };
     store.post(message);
-    transmit(message);
+    flush();
     open.thread.expect(message);
     open.thread.follow();
     setNew(false);
@@ -176,7 +187,7 @@ export async function show(view) {
 
   /** @param {Frame} refusal */
   function refused(refusal) {
-    if ((refusal.status ?? 0) >= 500) { // the message may be stored, so it goes again under its id
+    if (refusal.status === 503) { // the message may be stored, so it goes again under its id
       socket.restart();
       return;
     }

@@ -34,8 +34,10 @@ export function newComposer(store, { send, stop }) {
   });
 
   function fit() {
-    box.style.setProperty("height", "auto");
-    box.style.setProperty("height", `${box.scrollHeight}px`);
+    if (!CSS.supports("field-sizing", "content")) {
+      box.style.setProperty("height", "auto");
+      box.style.setProperty("height", `${box.scrollHeight}px`);
+    }
   }
 
   function typed() {

@@ -23,6 +23,7 @@ export function newThread(route, signal, abilities, blank) {
   const waiting = new Map();
   let stored = growingTranscript(abilities);
   let streamed = "";
+  let missed = false;
   let drawing = 0;
   let following = true;
   let scrolledTo = 0;
@@ -107,6 +108,7 @@ export function newThread(route, signal, abilities, blank) {
 
   function discardPreview() {
     streamed = "";
+    missed = false;
     drawPreview();
   }
 
@@ -149,13 +151,13 @@ export function newThread(route, signal, abilities, blank) {
     catchUp: async () => (await read({ cursor: last() })).forEach(add),
     /** @param {string} text */
     stream(text) {
-      streamed += text;
+      streamed += missed ? ` … ${text}` : text;
+      missed = false;
       drawing ||= setTimeout(drawPreview, 40 + streamed.length / 200); // each drawing reads all of the text
     },
     /** Marks where pieces of the answer may have been missed. The stored answer will have them. */
     interrupt() {
-      const latest = items.at(-1);
-      streamed += isRunning() && latest?.role !== "approval" && !streamed.endsWith(" … ") ? " … " : "";
+      missed = isRunning();
     },
     /** @param {Outgoing} message */
     expect({ id, text, files }) {
