@@ -41,6 +41,8 @@ func (s *Server) addProfiles() {
 			values, err := s.options.Registry.Explain(in.Profile)
 			return reply(pageOf(values, len(values), nil), err)
 		})
+	handle(s, route{method: http.MethodGet, path: profilePath + "/document", summary: "Get a profile's document for editing, with its version and what it inherits",
+		rule: allow("profile.document", tokens.Viewer)}, s.editProfile)
 	handle(s, route{method: http.MethodPut, path: profilePath, summary: "Create or replace a profile from a YAML or JSON document",
 		maxBody: yamldoc.MaxBytes, rule: allow("profile.put").audited()}, s.putProfile)
 	handle(s, route{method: http.MethodPost, path: "/api/v1/apply", summary: "Apply each sound document of a file, and report on all",
@@ -129,13 +131,41 @@ func (s *Server) listProfiles(ctx context.Context, in *param.Paging) (*answer[pa
 	return reply(views, err)
 }
 
+type editableProfile struct {
+	profiles.Editable
+	Providers []providerDefaults `json:"providers" nullable:"false"`
+}
+
+type providerDefaults struct {
+	Provider     string `json:"provider"`
+	BaseURL      string `json:"base_url,omitempty"`
+	KeySecret    string `json:"api_key_secret,omitempty"`
+	ExampleModel string `json:"example_model,omitempty"`
+}
+
+func (s *Server) editProfile(_ context.Context, in *param.InProfile) (*answer[editableProfile], error) {
+	editable, err := s.options.Registry.Edit(in.Profile)
+	result := editableProfile{Editable: editable}
+	for _, p := range profiles.Presets() {
+		result.Providers = append(result.Providers, providerDefaults{p.Provider, p.BaseURL, p.KeySecret, p.ExampleModel})
+	}
+	return reply(result, err)
+}
+
 type putProfileInput struct {
 	param.InProfile
+	Version string `query:"if_version" doc:"Refuse unless the document still has this version"`
 	RawBody []byte `contentType:"application/yaml"`
 }
 
 func (s *Server) putProfile(ctx context.Context, in *putProfileInput) (*answer[profileView], error) {
-	if _, err := s.options.Registry.Put(ctx, in.Profile, in.RawBody); err != nil {
+	var err error
+	if in.Version == "" {
+		_, err = s.options.Registry.Put(ctx, in.Profile, in.RawBody)
+	} else {
+		_, err = s.options.Registry.PutOver(ctx, in.Profile, in.Version, in.RawBody)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if info, err := s.options.Registry.Get(in.Profile); err == nil {

@@ -52,11 +52,13 @@ func (d *document) problem(path, message string) Problem {
 }
 
 // encode gives the document as JSON with sorted keys, so equal documents have equal bytes.
-func (d *document) encode() []byte {
+func (d *document) encode() []byte { return encodeJSON(d.tree) }
+
+func encodeJSON(value any) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(d.tree) // the tree holds only JSON's own types
+	_ = encoder.Encode(value) // a tree holds only JSON's own types
 	return bytes.TrimSpace(out.Bytes())
 }
 

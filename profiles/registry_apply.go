@@ -33,6 +33,10 @@ type Applied struct {
 
 // Put replaces the named profile's document. A refused one is returned as Problems.
 func (r *Registry) Put(ctx context.Context, name string, data []byte) (Outcome, error) {
+	return r.put(ctx, name, data, &plan{})
+}
+
+func (r *Registry) put(ctx context.Context, name string, data []byte, p *plan) (Outcome, error) {
 	documents, err := parseFile(data, name)
 	if err != nil {
 		return Refused, err
@@ -46,7 +50,7 @@ func (r *Registry) Put(ctx context.Context, name string, data []byte) (Outcome, 
 	if info, err := r.Get(name); err == nil && info.Managed {
 		return Refused, managed(name)
 	}
-	results, err := r.apply(ctx, &plan{}, documents)
+	results, err := r.apply(ctx, p, documents)
 	if err != nil {
 		return Refused, err
 	}
@@ -82,6 +86,7 @@ func (r *Registry) ApplyConfig(ctx context.Context, data []byte) ([]Applied, err
 type plan struct {
 	registry       *Registry
 	config, dryRun bool
+	unless         func() error // may refuse it, while nothing else can change
 	results        []Applied
 	candidates     map[string]*candidate // the documents not refused so far
 	fresh          map[string]*profile   // made for this plan
@@ -94,6 +99,11 @@ type candidate struct {
 
 func (r *Registry) apply(ctx context.Context, p *plan, documents []parsedDocument) (results []Applied, err error) {
 	err = r.changeFresh(ctx, func() (err error) {
+		if p.unless != nil {
+			if err := p.unless(); err != nil {
+				return err
+			}
+		}
 		results, err = r.carryOut(ctx, p, documents)
 		return err
 	})

@@ -94,3 +94,20 @@ export async function getAll(route, { signal, query } = {}) {
   } while (cursor);
   return items;
 }
+
+/**
+ * Posts a file byte for byte, so that the server sees its encoding.
+ * @param {string} route
+ * @param {Blob} file
+ * @returns {Promise<any>}
+ */
+export async function upload(route, file) {
+  const response = await fetch(`/api/v1${route}`, { method: "POST", headers: { "X-Bulkhead-Console": "1" }, body: file }).catch(() => {
+    throw new Problem(0, { detail: "the file was not sent; choose it again, and check that the server is running" });
+  });
+  const json = await response.json().catch(() => ({}));
+  if (!response.ok) {
+    throw new Problem(response.status, json);
+  }
+  return json;
+}

@@ -1,9 +1,57 @@
-import { get, path } from "../lib/api.js";
-import { fill } from "../lib/dom.js";
-import { pageHeader } from "../lib/ui.js";
+import { get, getAll, path } from "../lib/api.js";
+import { fill, h, useStyles } from "../lib/dom.js";
+import { fullTime, words } from "../lib/format.js";
+import { badge, button, card, empty, pageHeader, table } from "../lib/ui.js";
+import { at } from "../lib/view.js";
+import { live, pager, personName, twoLines } from "./settings_parts.js";
+
+/** @import { Tone } from "../lib/ui.js" */
+/** @typedef {{at: string, actor: string, action: string, profile?: string, target?: string, outcome: string, code?: string, address?: string}} Entry */
+
+/** @type {Record<string, Tone>} */
+const tones = { done: "good", refused: "warn", failed: "bad" };
 
 /** @param {import("../lib/view.js").View} view */
-export async function show({ root, profile }) {
-  await get(profile ? path`/profiles/${profile}/jobs` : "/server");
-  fill(root, pageHeader("audit"));
+export async function show({ root, query, signal, server }) {
+  const own = server.token.profile;
+  let filter = own ? "" : (query.get("profile") ?? "");
+  let paging = pager();
+  /** @type {[{id: string, name: string}[], {items: string[]}]} */
+  const [tokens, names] = own ? [[server.token], { items: [] }] : await Promise.all([getAll("/tokens", { signal }), get("/profile-names", { signal })]);
+  const tokenNames = new Map(tokens.map(({ id, name }) => [id, name]));
+
+  /** @param {string} actor */
+  function who(actor) {
+    const id = actor.replace(/^token:/, "");
+    return actor === "token:built-in" ? "Server's admin token" : (id !== actor && tokenNames.get(id)) || personName(actor);
+  }
+
+  /** @type {{title: string, cell: (entry: Entry) => import("../lib/dom.js").Child}[]} */
+  const columns = [
+    { title: "When", cell: (entry) => h("time", { datetime: entry.at, title: entry.at }, fullTime(entry.at)) },
+    { title: "Who", cell: ({ actor, address }) => twoLines(h("span", { title: actor }, who(actor)), address) },
+    { title: "What", cell: ({ action, target = "" }) => twoLines(h("span", { class: "mono" }, action), tokenNames.get(target) || target) },
+    { title: "Profile", cell: ({ profile }) => profile && twoLines(profile, "") },
+    { title: "Outcome", cell: ({ outcome, code }) => twoLines(badge(words(outcome), tones[outcome]), code && words(code)) },
+  ];
+
+  const { element, reload } = live(
+    async () => ({ filter, ...(await paging.fetch(own ? path`/profiles/${own}/audit` : "/audit", { signal, query: { profile: filter } })) }),
+    ({ items, more }) => card({}, items.length > 0 ? table(columns.filter(({ title }) => !own || title !== "Profile"), items)
+      : empty("audit", "No entries", filter ? "Nothing is on record for a profile of exactly that name." : "Changes, refusals and tool calls appear here."),
+    more && paging.moreButton(reload)));
+
+  const apply = button(own ? "Refresh" : "Show", () => {
+    [filter, paging] = [chooser.value.trim().toLowerCase(), pager()];
+    history.replaceState(null, "", at("audit") + (filter && path`?profile=${filter}`));
+    return reload();
+  });
+  // Free text, since a deleted profile's entries stay.
+  const chooser = h("input", {
+    type: "search", class: "filter", list: "audit-profiles", value: filter, placeholder: "All profiles", "aria-label": "Profile", autocapitalize: "off", onchange: () => apply.click(),
+  });
+
+  await Promise.all([reload(), useStyles("settings")]);
+  fill(root, pageHeader("Audit log", "Every change, refusal and tool call, newest first. It holds names, never values or messages.",
+    !own && [chooser, h("datalist", { id: "audit-profiles" }, names.items.map((value) => h("option", { value })))], apply), element);
 }
