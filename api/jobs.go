@@ -23,6 +23,12 @@ type updateJobInput struct {
 	Body cron.JobFields
 }
 
+type jobList struct {
+	Items    []*cron.Job `json:"items" nullable:"false"`
+	Next     *string     `json:"next" doc:"Pass it as cursor for the next page; null on the last"`
+	Timezone string      `json:"timezone" doc:"The profile's, which a job without its own follows"`
+}
+
 type listJobRunsInput struct {
 	param.OfJob
 	param.Paging
@@ -68,9 +74,10 @@ func (s *Server) addJobs() {
 			return reply(created, err)
 		})
 	handleAtDesk(s, route{method: http.MethodGet, path: jobs, summary: "List the jobs; a chat token gets only its own", rule: people("job.list")},
-		func(ctx context.Context, desk *cron.Desk, in *profileList) (*answer[page[*cron.Job]], error) {
+		func(ctx context.Context, desk *cron.Desk, in *profileList) (*answer[jobList], error) {
 			found, err := desk.List(ctx, in.From(), in.Limit+1)
-			return reply(pageOf(found, in.Limit, func(job *cron.Job) string { return job.ID }), err)
+			listed := pageOf(found, in.Limit, func(job *cron.Job) string { return job.ID })
+			return reply(jobList{Items: listed.Items, Next: listed.Next, Timezone: desk.Timezone()}, err)
 		})
 	handleAtDesk(s, route{method: http.MethodGet, path: job, summary: "Get a job with its next times and last run", rule: people("job.get")}, onJob((*cron.Desk).Get))
 	handleAtDesk(s, route{method: http.MethodPatch, path: job, summary: "Change the given fields of a job", rule: people("job.update").audited().atHolder()},

@@ -58,6 +58,9 @@ func (j *Jobs) deskInRun(ctx context.Context, session string) (*Desk, error) {
 	return d, err
 }
 
+// Timezone names the zone of a job that has none of its own.
+func (d *Desk) Timezone() string { return d.settings.Timezone }
+
 func (d *Desk) isOwner() bool { return d.person.Role == profiles.Owner }
 
 // selectListed keeps others' jobs from all but owners, and other chats' jobs from a group. An owner's worker, which is in no chat, has them all.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"bulkhead/internal/llm"
 	"bulkhead/internal/store"
@@ -69,9 +68,7 @@ func (m *Memory) Run(ctx context.Context, call tools.Call) (result tools.Result,
 	}
 	e.Content = store.CleanText(strings.TrimSpace(e.Content))
 	err = m.db.WriteHeld(ctx, func(tx *store.Tx) error {
-		// The row's lock puts the edits of two sessions in order.
-		if _, err := tx.Exec(`INSERT INTO notes (profile_id, person, entries) VALUES ($1, $2, '[]')
-			ON CONFLICT (profile_id, person) DO UPDATE SET entries = notes.entries`, holder(scope, e.Target)); err != nil {
+		if _, err := lock(tx, holder(scope, e.Target)); err != nil {
 			return err
 		}
 		current, err := load(tx, scope)
@@ -85,11 +82,7 @@ func (m *Memory) Run(ctx context.Context, call tools.Call) (result tools.Result,
 		if current[e.Target], result.Text, err = e.apply(current[e.Target]); err != nil {
 			return err
 		}
-		entries, err := json.Marshal(current[e.Target])
-		if err != nil {
-			return err
-		}
-		if _, err := tx.Exec(`UPDATE notes SET entries = $3 WHERE profile_id = $1 AND person = $2`, holder(scope, e.Target), string(entries)); err != nil {
+		if err := save(tx, holder(scope, e.Target), current[e.Target]); err != nil {
 			return err
 		}
 		_, err = tx.Exec(`INSERT INTO note_views (profile_id, session_id, digest, shown) VALUES ($1, $2, $3, $4)
@@ -122,7 +115,7 @@ func (e edit) apply(entries []string) ([]string, string, error) {
 	default:
 		return nil, "", tools.Refuse("action must be add, replace or remove")
 	}
-	size, limit := utf8.RuneCountInString(strings.Join(entries, "\n")), maxProfileChars
+	size, limit := sizeOf(entries), maxProfileChars
 	if e.Target == personTarget {
 		limit = maxPersonChars
 	}

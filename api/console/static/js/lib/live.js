@@ -1,0 +1,112 @@
+// Parts of a page that follow the server without taking the reader's place away.
+import { getAll, path } from "./api.js";
+import { dialog } from "./dialog.js";
+import { fill, h } from "./dom.js";
+import { transcript } from "./transcript.js";
+import { button, region } from "./ui.js";
+import { every } from "./view.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { View } from "./view.js" */
+/**
+ * @typedef {object} Live
+ * @property {() => Promise<void>} refresh
+ * @property {() => void} redraw Shows the same data again.
+ * @property {number} limit How many items of a long list to show.
+ * @property {(hasMore: boolean) => HTMLElement | false} more The button that raises the limit.
+ */
+
+const pageSize = 50;
+const secondsBetweenLoads = 10;
+const controls = "a, button, summary, input, select";
+
+/**
+ * Fills an element and keeps it current. The focus and open details stay with the nearest `data-key`.
+ * @template T
+ * @param {HTMLElement} element
+ * @param {AbortSignal} signal
+ * @param {{load: (limit: number) => Promise<T>, draw: (data: T, live: Live) => Child, busy?: (data: T) => boolean}} part While busy, it loads every second.
+ */
+export async function keepLive(element, signal, { load, draw, busy }) {
+  let data = await load(pageSize);
+  let drawn = "";
+  let latest = 0;
+  let waited = 0;
+  // Relative times go out of date by themselves.
+  const stamp = () => JSON.stringify([data, live.limit, Math.floor(Date.now() / 60_000)]);
+  /** @type {Live} */
+  const live = {
+    limit: pageSize,
+    async refresh() {
+      const attempt = ++latest;
+      waited = 0;
+      const loaded = await load(live.limit);
+      if (attempt === latest) {
+        data = loaded;
+        if (stamp() !== drawn) {
+          live.redraw();
+        }
+      }
+    },
+    redraw() {
+      drawn = stamp();
+      replace(draw(data, live));
+    },
+    more: (hasMore) => hasMore && h("div", { "data-key": "more" }, button("Show more", () => {
+      live.limit += pageSize;
+      return live.refresh();
+    })),
+  };
+  const replace = placeKeeper(element);
+  live.redraw();
+  every(signal, 1000, async () => {
+    if (++waited >= secondsBetweenLoads || busy?.(data)) {
+      await live.refresh();
+    }
+  });
+  return live;
+}
+
+/**
+ * Returns a function that replaces an element's content.
+ * @param {HTMLElement} element
+ */
+function placeKeeper(element) {
+  /** @param {Element} scope */
+  const controlsOf = (scope) => /** @type {HTMLElement[]} */ ([...scope.querySelectorAll(controls)]);
+  /** @param {string | undefined} key */
+  const keyed = (key) => (key === undefined ? element : element.querySelector(`[data-key="${CSS.escape(key)}"]`));
+  /** @type {{key?: string, index: number} | undefined} */
+  let focused;
+  element.addEventListener("focusin", ({ target }) => {
+    const control = /** @type {HTMLElement} */ (target);
+    const scope = /** @type {HTMLElement | null} */ (control.closest("[data-key]")) ?? element;
+    focused = { key: scope.dataset.key, index: controlsOf(scope).indexOf(control) };
+  });
+  function refocus() {
+    if (focused && document.activeElement === document.body) {
+      const scope = keyed(focused.key);
+      ((scope && controlsOf(scope)[focused.index]) ?? element.closest(".page")?.querySelector("h1"))?.focus({ preventScroll: true });
+    }
+  }
+  return (/** @type {Child} */ content) => {
+    const hadFocus = element.contains(document.activeElement);
+    const details = [...element.querySelectorAll("details")].map(({ dataset, open }) => ({ key: dataset.key, open }));
+    fill(element, content);
+    details.forEach(({ key, open }) => key && keyed(key)?.toggleAttribute("open", open));
+    if (hadFocus) {
+      refocus();
+    }
+    document.querySelector("dialog[open]")?.addEventListener("close", refocus, { once: true }); // its opener is gone
+  };
+}
+
+/**
+ * A button that opens the transcript of a background run.
+ * @param {View} view
+ * @param {string} session
+ */
+export function transcriptButton({ profile, signal }, session) {
+  const load = async () => transcript(await getAll(path`/profiles/${profile}/transcripts/${session}`, { signal }));
+  return button("Transcript", () => dialog({ title: "Transcript", wide: true }, region(load).element));
+}
