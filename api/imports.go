@@ -67,7 +67,9 @@ func (s *Server) addImports() {
 		})
 	handle(s, route{method: http.MethodPost, path: profile + "/start", summary: "Start an imported profile's bots, jobs and curator",
 		rule: allow("import.start").inProfile().audited().atHolder()},
-		func(ctx context.Context, _ *param.InProfile) (*answer[adopt.ImportStart], error) { return reply(importer.Start(ctx)) })
+		func(ctx context.Context, _ *param.InProfile) (*answer[adopt.ImportStart], error) {
+			return reply(importer.Start(ctx))
+		})
 	handle(s, route{method: http.MethodPost, path: board, summary: "Import a board, or more of its tasks",
 		maxBody: maxImportBodyBytes, rule: allow("import.board").audited()},
 		func(ctx context.Context, in *importBoardInput) (*answer[adopt.ImportReceipt], error) {
@@ -78,5 +80,7 @@ func (s *Server) addImports() {
 			return reply(adopt.ImportReceipt{Added: map[string]int{"tasks": added}}, err)
 		})
 	handle(s, route{method: http.MethodPost, path: board + "/start", summary: "Have an imported board's members join it", rule: allow("import.start_board").audited()},
-		func(ctx context.Context, in *param.OnBoard) (*none, error) { return nil, boards.StartImported(ctx, in.Board) })
+		func(ctx context.Context, in *param.OnBoard) (*none, error) {
+			return nil, boards.StartImported(ctx, in.Board)
+		})
 }

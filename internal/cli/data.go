@@ -14,7 +14,8 @@ import (
 func (v *invocation) dataVerbs() []*cobra.Command {
 	return []*cobra.Command{
 		v.newBackup(), v.newRestore(), v.newMigrate(), v.newExport(), v.newErase(),
-		group(&cobra.Command{Use: "import", Short: "Bring profiles in", Example: "  bulkhead import profile acme.export"}, v.newImportProfile()),
+		group(&cobra.Command{Use: "import", Short: "Bring profiles in", Example: "  bulkhead import hermes ~/.hermes\n  bulkhead import profile acme.export"},
+			v.newImportHermes(), v.newImportStart(), v.newImportProfile()),
 	}
 }
 

@@ -1,0 +1,115 @@
+package hermes
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bulkhead/profiles"
+)
+
+// section is a part of a profile's document. What is nil or empty text in it is not set.
+type section = map[string]any
+
+// tidy removes what is not set, and any secret that has found its way into a text.
+func (p *Profile) tidy(value any) any {
+	switch v := value.(type) {
+	case string:
+		if v == "" {
+			return nil
+		}
+		return p.scrub(v)
+	case []string:
+		if v == nil {
+			return nil
+		}
+		items := []any{}
+		for _, item := range v {
+			items = append(items, p.scrub(item))
+		}
+		return items
+	case []any:
+		if len(v) == 0 {
+			return nil
+		}
+		for i := range v {
+			v[i] = p.tidy(v[i])
+		}
+	case section:
+		for key := range v {
+			if v[key] = p.tidy(v[key]); v[key] == nil {
+				delete(v, key)
+			}
+		}
+		if len(v) == 0 {
+			return nil
+		}
+	}
+	return value
+}
+
+// wholePart matches the parts that would mean something else with a key missing.
+var wholePart = regexp.MustCompile(`^(channels\.\w+\.routes\[\d+\]|fallbacks\[\d+\]|(?:webhooks|mcp_servers)\.[^.\[]+)`)
+
+const maxRepairs = 200
+
+// encode leaves out each part of the document that Bulkhead would refuse, so that one odd setting does not cost the profile.
+func (p *Profile) encode() error {
+	p.tidy(p.document)
+	for repairs := 0; ; repairs++ {
+		data, err := json.Marshal(p.document)
+		if err != nil {
+			return err
+		}
+		problems := profiles.CheckDocument(data)
+		if len(problems) == 0 {
+			p.Document = string(data)
+			return nil
+		}
+		path, message := problems[0].Path, problems[0].Message
+		if part := wholePart.FindString(path); part != "" {
+			path, message = part, strings.TrimSpace(strings.TrimPrefix(path[len(part):], ".")+" "+message)
+		}
+		if strings.Contains(message, "${") {
+			message = "it has a ${...} that .env does not set"
+		}
+		switch {
+		case path == "" || path == "name" || repairs == maxRepairs:
+			return fmt.Errorf("%s: its settings cannot be used: %s", p.dir, p.scrub(problems[0].Path+" "+message))
+		case slices.Contains([]string{"model", "model.provider", "model.name", "model.base_url", "model.api_key_secret"}, path):
+			p.document["model"] = p.missingModel("", path+": "+message)
+		default:
+			p.note("left out: the new setting %s: %s", path, message)
+			without(p.document, strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }))
+		}
+	}
+}
+
+// without removes the value at a path, or else the nearest one around it. It returns nil if that is the value itself.
+func without(value any, path []string) any {
+	if len(path) == 0 {
+		return nil
+	}
+	switch v := value.(type) {
+	case section:
+		if v[path[0]] == nil {
+			return nil
+		} else if v[path[0]] = without(v[path[0]], path[1:]); v[path[0]] == nil {
+			delete(v, path[0])
+		}
+		return v
+	case []any:
+		if i, err := strconv.Atoi(path[0]); err == nil && i >= 0 && i < len(v) {
+			return slices.Delete(v, i, i+1)
+		}
+	}
+	return nil
+}
+
+var notInLabel = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// label makes a name fit for a key of the document.
+func label(name string) string { return notInLabel.ReplaceAllString(name, "_") }

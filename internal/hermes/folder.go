@@ -1,0 +1,171 @@
+package hermes
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"bulkhead/internal/textfile"
+	"bulkhead/secrets"
+)
+
+const maxFileBytes = 16 << 20
+
+// folder is a part of a home, with what there is to say about it.
+type folder struct {
+	home   *Home
+	dir    string
+	notes  []string
+	hidden *secrets.Scrubber // nil until it has a secret
+}
+
+func (f *folder) at(name string) string { return path.Join(f.dir, name) }
+
+func (f *folder) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(f.notes, text) {
+		f.notes = append(f.notes, text)
+	}
+}
+
+// Notes says what was changed or left out on the way.
+func (f *folder) Notes() []string { return f.scrubAll(f.notes) }
+
+func (f *folder) scrub(text string) string {
+	if f.hidden == nil {
+		return text
+	}
+	return f.hidden.Scrub(text)
+}
+
+func (f *folder) scrubAll(texts []string) []string {
+	clean := make([]string, len(texts))
+	for i, text := range texts {
+		clean[i] = f.scrub(text)
+	}
+	return clean
+}
+
+func causeOf(err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return cause.Err
+	}
+	return err
+}
+
+func fileError(name string, err error) error {
+	if err = causeOf(err); strings.Contains(err.Error(), "escapes from parent") {
+		return fmt.Errorf("%s: it is behind a link that is absolute or leads out of the home, which is not followed; put a copy in its place", name)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}
+
+// open returns nil for a file that is not there.
+func (f *folder) open(name string) (*os.File, error) {
+	file, err := f.home.files.OpenFile(f.at(name), os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe would never open
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fileError(f.at(name), err)
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(fmt.Errorf("%s: it is not a plain file", f.at(name)), file.Close())
+	}
+	return file, nil
+}
+
+func (f *folder) bytes(name string) ([]byte, error) {
+	file, err := f.open(name)
+	if file == nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err == nil && len(data) > maxFileBytes {
+		err = fmt.Errorf("it is over the limit of %d MiB", maxFileBytes>>20)
+	}
+	if err != nil {
+		return nil, fileError(f.at(name), err)
+	}
+	return data, nil
+}
+
+// text is empty for a file that is not there.
+func (f *folder) text(name string) (string, error) {
+	data, err := f.bytes(name)
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s %w", f.at(name), err)
+	}
+	return text, nil
+}
+
+func (f *folder) list(name string) []fs.DirEntry {
+	info, err := f.home.files.Stat(f.at(name))
+	var entries []fs.DirEntry
+	if err == nil && info.IsDir() {
+		entries, err = fs.ReadDir(f.home.files.FS(), f.at(name))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		f.leaveOut(fileError(f.at(name), err))
+	}
+	return entries
+}
+
+func (f *folder) leaveOut(err error) {
+	if err != nil {
+		f.note("left out: %v", err)
+	}
+}
+
+// json is nil for a file that is not there or, with a note, cannot be read.
+func (f *folder) json(name string) any {
+	text, err := f.text(name)
+	if f.leaveOut(err); strings.TrimSpace(text) == "" {
+		return nil
+	}
+	value, err := parseJSON(text)
+	if err != nil {
+		f.leaveOut(fmt.Errorf("%s %w", f.at(name), err))
+	}
+	return value
+}
+
+// parseJSON also takes control characters inside strings, as Hermes does. Its error quotes nothing.
+func parseJSON(text string) (value any, err error) {
+	var strict bytes.Buffer
+	var inString, escaped bool
+	var lineStarts []int // in strict
+	for _, c := range []byte(text) {
+		if inString && !escaped && c < ' ' {
+			fmt.Fprintf(&strict, `\u%04x`, c)
+		} else {
+			strict.WriteByte(c)
+		}
+		if c == '\n' {
+			lineStarts = append(lineStarts, strict.Len())
+		}
+		inString, escaped = inString != (c == '"' && !escaped), inString && !escaped && c == '\\'
+	}
+	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(strict.Bytes(), new(json.RawMessage))); ok {
+		before, _ := slices.BinarySearch(lineStarts, int(fault.Offset))
+		cause := "this is not valid JSON; look here and just before for a comment, a missing or spare comma, or a wrong quote or backslash"
+		if strings.Contains(fault.Error(), "unexpected end") {
+			cause = "the JSON ends too early; the file may be cut off, or lack a closing quote or bracket"
+		}
+		return nil, fmt.Errorf("line %d: %s", before+1, cause)
+	}
+	decoder := json.NewDecoder(&strict)
+	decoder.UseNumber()
+	return value, decoder.Decode(&value)
+}

@@ -1,0 +1,120 @@
+package hermes
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"bulkhead/profiles"
+	"bulkhead/secrets"
+)
+
+var (
+	credentialName = regexp.MustCompile(`(?i)(^|[_.-])(\w*key|\w*token|\w*secret|pass|\w*password|passwd|passphrase|pat|pin|auth|authorization|credentials?|dsn|cookie)s?($|[_.=-])`)
+	// Hermes's own settings, and those of the system.
+	settingName = regexp.MustCompile(`^(HERMES|TERMINAL|BROWSER|GATEWAY|API_SERVER|WEBHOOK|TIRITH|TELEGRAM|DISCORD|SLACK)_|` +
+		`_(ALLOWED_USERS|BASE_URL|MODEL|ENABLED|DEBUG)$|^(PATH|HOME|TZ|LANG|TMPDIR|MESSAGING_CWD)$`)
+	plainValue = regexp.MustCompile(`^(?i:-?[\d.]+|true|false|yes|no|on|off|https?://[^/?]+(/[a-z/]*\d?/?)?|[/~][\w/. -]*)$`)
+	// A URL can carry a credential as its user, in its query or as a part of its path.
+	urlCredential = regexp.MustCompile(`(?i)://[^/\s]*@|[?&][\w.-]*(key|token|secret|pass|auth|sig)[\w.-]*=|bearer\s|[0-9a-f]{8}-([0-9a-f]{4}-){3}[0-9a-f]{12}`)
+)
+
+// readEnv takes each variable for a secret, unless it is plainly a setting: a secret's value is hidden wherever it turns up.
+func (p *Profile) readEnv() error {
+	text, err := p.text(".env")
+	if err != nil {
+		return err
+	}
+	var warnings []string
+	if p.env, warnings, err = parseEnv(text); err != nil {
+		return fmt.Errorf("%s %w", p.at(".env"), err)
+	}
+	for _, warning := range warnings {
+		p.note("%s %s", p.at(".env"), warning)
+	}
+	for name, v := range p.env {
+		if credentialName.MatchString(name) || !settingName.MatchString(name) && (!plainValue.MatchString(v.value) || seemsSecret(v.value)) {
+			p.keepVariable(name)
+		}
+	}
+	return nil
+}
+
+// keepVariable stores a variable as a secret, and reports whether it could.
+func (p *Profile) keepVariable(name string) bool {
+	value := p.env[name].value
+	if strings.TrimSpace(value) == "" || !profiles.ValidSecretName(name) || profiles.LooksLikeKey(name) {
+		return false
+	}
+	p.setSecret(name, value)
+	return true
+}
+
+func (p *Profile) setSecret(name, value string) {
+	if p.hidden == nil {
+		p.hidden = new(secrets.Scrubber)
+	}
+	p.hidden.Add(secrets.NewValue(value))
+	p.Secrets[name] = value
+}
+
+// variable is for one that becomes a setting.
+func (p *Profile) variable(name string) string {
+	p.settled[name] = true
+	return strings.TrimSpace(p.env[name].value)
+}
+
+// secretFor returns the name of a secret for a setting's text. One that has to be made is named after the words.
+func (p *Profile) secretFor(raw, value string, words ...string) string {
+	if only := configReference.FindStringSubmatch(raw); only != nil && only[0] == strings.TrimSpace(raw) {
+		p.keepVariable(only[1])
+		return only[1]
+	} else if value == "" {
+		return ""
+	}
+	base := strings.ToUpper(strings.ReplaceAll(label(strings.Join(words, "_")), "-", "_"))
+	if !profiles.ValidSecretName(base) || profiles.LooksLikeKey(base) {
+		base = "IMPORTED_KEY"
+	}
+	name := base
+	for n := 2; p.Secrets[name] != value && (p.Secrets[name] != "" || p.env[name].line != 0); n++ {
+		name = fmt.Sprint(base, "_", n)
+	}
+	p.setSecret(name, value)
+	return name
+}
+
+// secret moves a setting that holds a key, or refers to one, out of the document. It is empty if that is not set.
+func (p *Profile) secret(s setting, words ...string) string {
+	return p.secretFor(s.raw(), s.text(), words...)
+}
+
+// holdsSecret errs on the side of yes.
+func (p *Profile) holdsSecret(text string) bool { return p.scrub(text) != text || seemsSecret(text) }
+
+func seemsSecret(text string) bool {
+	return urlCredential.MatchString(text) || profiles.LooksLikeKey(text)
+}
+
+// public is the text of a setting that is to go into the document, and whether it can.
+func (p *Profile) public(s setting) (text string, safe bool) {
+	text = s.text()
+	return text, !p.holdsSecret(text)
+}
+
+// unusedVariables lists those that are neither settings nor secrets here.
+func (p *Profile) unusedVariables() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.env)) {
+		v := p.env[name]
+		if p.settled[name] || v.value == "" || p.Secrets[name] != "" && !strings.HasPrefix(name, "API_SERVER_") {
+			continue
+		}
+		if !profiles.ValidSecretName(name) || profiles.LooksLikeKey(name) {
+			name = fmt.Sprint("line ", v.line, ", whose name cannot be a secret's")
+		}
+		names = append(names, p.at(".env")+": "+name)
+	}
+	return names
+}
