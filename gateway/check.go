@@ -2,12 +2,14 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"bulkhead/internal/agent"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/media"
 	"bulkhead/internal/spawn"
@@ -19,6 +21,7 @@ type Finding struct {
 	Part   string `json:"part" doc:"model, fallbacks[N], mcp_servers.NAME, transcription, sandbox, or a platform"`
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail" doc:"What was found, such as the model's or bot's name, or what is wrong"`
+	Code   string `json:"code,omitempty" doc:"Of a model's failure, as for a failed turn"`
 }
 
 const checkTimeout = 45 * time.Second
@@ -49,6 +52,9 @@ func (g *Gateway) Check(ctx context.Context, part string) ([]Finding, error) {
 			detail = err.Error()
 		}
 		findings[i] = Finding{Part: trials[i].part, OK: err == nil, Detail: t.scrub(ctx, detail)}
+		if failure, ok := errors.AsType[*agent.Failure](err); ok {
+			findings[i].Code = failure.Code
+		}
 	})
 	return findings, err
 }

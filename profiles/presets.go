@@ -11,19 +11,21 @@ type Preset struct {
 	BaseURL      string
 	KeySecret    string
 	ExampleModel string // for prompts and messages, never a default
+	Title        string
+	KeysPage     string // where a person gets a key
 }
 
 // Presets lists the model providers.
 func Presets() []Preset {
 	return []Preset{
-		{"openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-4.1-mini"},
-		{"anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "claude-sonnet-4-6"},
-		{"openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto"},
-		{"gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "gemini-flash-latest"},
-		{"deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek-chat"},
-		{"ollama", "http://127.0.0.1:11434/v1", "", "llama3.2"},
-		{Provider: "openai-compatible"},
-		{Provider: "echo"},
+		{"openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-4.1-mini", "OpenAI", "https://platform.openai.com/api-keys"},
+		{"anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "claude-sonnet-4-6", "Anthropic", "https://console.anthropic.com/settings/keys"},
+		{"openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter/auto", "OpenRouter", "https://openrouter.ai/keys"},
+		{"gemini", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", "gemini-flash-latest", "Gemini", "https://aistudio.google.com/apikey"},
+		{"deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek-chat", "DeepSeek", "https://platform.deepseek.com/api_keys"},
+		{"ollama", "http://127.0.0.1:11434/v1", "", "llama3.2", "Ollama", ""},
+		{Provider: "openai-compatible", Title: "Other server"},
+		{Provider: "echo", Title: "Echo"},
 	}
 }
 

@@ -162,6 +162,11 @@ func (t *turn) loop(ctx context.Context) (sessions.Event, error) {
 		if err := t.takeSteers(ctx); err != nil {
 			return sessions.Event{}, err
 		}
+		if len(t.history.turn.steps()) == 0 {
+			if err := t.Usage.CountTurn(ctx, t.models[0]); err != nil {
+				return sessions.Event{}, err
+			}
+		}
 		answer, err := t.ask(ctx)
 		if err != nil {
 			return sessions.Event{}, err

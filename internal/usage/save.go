@@ -24,6 +24,7 @@ type entry struct{ day, model, kind, person string }
 // change is what to add to a row.
 type change struct {
 	used, held amount
+	turns      int64
 	lesson     *lesson
 }
 
@@ -40,7 +41,7 @@ func (a *account) note(e entry, c change) {
 		a.setUnsaved(true)
 	}
 	before := a.pending[e]
-	a.pending[e] = change{used: before.used.plus(c.used), held: before.held.plus(c.held), lesson: cmp.Or(c.lesson, before.lesson)}
+	a.pending[e] = change{used: before.used.plus(c.used), held: before.held.plus(c.held), turns: before.turns + c.turns, lesson: cmp.Or(c.lesson, before.lesson)}
 	if a.totals != nil {
 		a.totals.add(e, c.used)
 	}
@@ -137,13 +138,13 @@ func (b *batch) write(tx *store.Tx) error {
 			learnt, _ = json.Marshal(c.lesson) // numbers always encode
 		}
 		_, err := tx.Exec(`INSERT INTO usage (profile_id, day, model, kind, person, calls, input, output, cached, cache_writes, cost,
-			held_calls, held_input, held_output, held_cost, batch, lesson) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+			held_calls, held_input, held_output, held_cost, batch, lesson, turns) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)
 			ON CONFLICT (profile_id, day, model, kind, person) DO UPDATE SET calls = usage.calls + $6, input = usage.input + $7, output = usage.output + $8,
 			cached = usage.cached + $9, cache_writes = usage.cache_writes + $10, cost = usage.cost + $11, held_calls = usage.held_calls + $12,
 			held_input = usage.held_input + $13, held_output = usage.held_output + $14, held_cost = usage.held_cost + $15, batch = $16,
-			lesson = CASE WHEN $17 = '' THEN usage.lesson ELSE $17 END WHERE usage.batch <> $16`,
+			turns = usage.turns + $18, lesson = CASE WHEN $17 = '' THEN usage.lesson ELSE $17 END WHERE usage.batch <> $16`,
 			e.day, e.model, e.kind, e.person, c.used.calls, c.used.input, c.used.output, c.used.cached, c.used.cacheWrites, int64(c.used.cost),
-			c.held.calls, c.held.input, c.held.output, int64(c.held.cost), b.id, string(learnt))
+			c.held.calls, c.held.input, c.held.output, int64(c.held.cost), b.id, string(learnt), c.turns)
 		if err != nil {
 			return err
 		}
