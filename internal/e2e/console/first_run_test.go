@@ -96,7 +96,7 @@ func keyToBot(t *testing.T, w *world) {
 	b.click("Advanced")
 	b.fill("API address", platform.URL)
 	b.click("Test and connect")
-	b.seesAt("Bot token", "token")
+	b.seesAt("Bot token", "This token does not work")
 	b.look("connect")
 	for _, route := range []string{e2e.ProfilePath("first"), e2e.ProfilePath("first", "secrets")} {
 		if body := string(w.Do(http.MethodGet, route, nil).Body); strings.Contains(strings.ToLower(body), "telegram") {

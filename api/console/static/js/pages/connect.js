@@ -18,7 +18,7 @@ export async function show({ root, profile, rest, signal }) {
   const [{ status, secret_sources: grants = {} }] = await Promise.all([get(path`/profiles/${profile}`, { signal }), useStyles("setup")]);
   const names = Object.keys(platforms);
   const platform = names.find((name) => name === rest[0]) ?? names.find((name) => status.channels?.[name]) ?? "telegram";
-  const header = pageHeader("Connect a bot", `Talk to ${profile} from your chat app.`);
+  const header = pageHeader("Connect a bot", ["Talk to ", h("b", {}, profile), " from your chat app."]);
   root.classList.add("guided");
   if (status.state === "template" || status.state === "broken") {
     fill(root, header, card({}, empty("info", "This profile cannot have a bot", status.state === "template" ? "A template does not run. Make a profile from it, and connect that." : "Its settings must be fixed first.")));

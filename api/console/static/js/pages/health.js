@@ -34,6 +34,7 @@ export async function show({ root, profile, signal, server }) {
     pause.hidden = !runs || role !== "admin";
     test.hidden = !runs || role === "viewer";
     refill(notices, noticesOf(status, link));
+    notices.hidden = !notices.hasChildNodes();
     refill(details, summary(status), runs && [bots(status, link, role === "admin" && inProfile(profile, "connect")), budget(status, link), ...tools(status)]);
   }
   async function testNow() {
@@ -45,6 +46,7 @@ export async function show({ root, profile, signal, server }) {
       results.hidden = true;
       throw error;
     }
+    await loadStatus();
   }
   const loadStatus = async () => render(await get(`${route}/status`, { signal }));
   const loadDays = async () => refill(charts, activityCharts((await get(`${route}/activity`, { signal })).items));
@@ -53,7 +55,7 @@ export async function show({ root, profile, signal, server }) {
   void loadDays().catch(() => fill(charts, notice("warn", "The charts cannot be loaded now.")));
   await Promise.all([loadStatus(), useStyles("health"), useStyles("chart")]);
   every(signal, 30_000, loadDays);
-  fill(root, pageHeader("Health", `How ${profile} is doing.`, pause, test), keepFresh(signal, 3000, loadStatus), notices, results, details, charts);
+  fill(root, pageHeader("Health", ["How ", h("b", {}, profile), " is doing."], pause, test), keepFresh(signal, 3000, loadStatus), notices, results, details, charts);
 }
 
 /**
@@ -61,13 +63,12 @@ export async function show({ root, profile, signal, server }) {
  * @param {Link} link
  */
 function noticesOf(status, link) {
-  const all = [
+  return [
     ...(status.state === "paused" ? [notice("info", "It is paused, and takes no messages until an admin resumes it. Nothing that is stored is lost.")] : []),
     ...(status.state === "template" ? [notice("info", "This is a template. It does not run; other profiles take their settings from it.")] : []),
     ...troublesOf(status).map(({ tone, text, fix }) => notice(tone, sentence(text), " ", fix && link(...fix))),
     ...(status.inactive ?? []).map((setting) => notice("info", h("code", {}, setting), " is set, but has no effect.")),
   ];
-  return all.length ? all : notice("good", "No trouble has been seen.");
 }
 
 /** @param {Status} status */
@@ -109,7 +110,7 @@ function bots({ channels }, link, connect) {
  * @param {Link} link
  */
 function budget({ budget: caps }, link) {
-  return card({ title: "Budget", actions: link(caps ? "Change" : "Set a cap", "settings") }, caps
+  return card({ title: "Budget", actions: link("Settings", "settings") }, caps
     ? h("ul", { class: "parts" }, caps.map((cap) => h("li", {}, spendMeter(cap), h("p", { class: "muted small" }, "Resets ", when(cap.resets_at)))))
     : h("p", { class: "muted" }, "Nothing caps what it spends on its model."));
 }

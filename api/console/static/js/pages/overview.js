@@ -14,7 +14,7 @@ import { profileList } from "./overview_list.js";
 export async function show({ root, signal, server }) {
   const isAdmin = server.token.role === "admin";
   const totals = h("dl", { class: "totals" });
-  const charts = h("div", { class: "grid" });
+  const charts = h("div", { class: "grid trends" });
   const list = profileList();
   const body = h("div", { class: "stack" }, totals, charts, list.element);
   const nothing = card({}, empty("overview", "No profiles yet", "A profile is one agent, with its own model, keys, memory and bots.",
