@@ -13,6 +13,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"bulkhead/internal/audit"
+	"bulkhead/internal/cluster"
 	"bulkhead/internal/metrics"
 	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
@@ -42,7 +43,7 @@ func newGuardedServer(t *testing.T) *Server {
 		t.Fatal(err)
 	}
 	return New(ctx, Options{
-		Registry: registry, DB: db, Metrics: counters, Log: log,
+		Registry: registry, DB: db, Metrics: counters, Log: log, Node: cluster.New(ctx, cluster.Options{DB: db, Registry: registry, Metrics: counters, Log: log}),
 		Tokens: tokens.NewStore(db, secrets.NewValue(guardTestToken)), Audit: audit.New(db, counters, log, func(_ context.Context, text string) string { return text }),
 	})
 }

@@ -51,7 +51,7 @@ const (
 	runWasDelivered = `UPDATE job_runs SET delivery = 'sent', delivery_id = 0 WHERE delivery_id = $2 AND delivery_id <> 0
 		AND (profile_id = $1 OR profile_id IN (SELECT profile_id FROM routed_chats WHERE via_id = $1))`
 	taskOwner      = `(SELECT coalesce(nullif(t.assignee_id, ''), t.maker_id) FROM tasks t WHERE t.id = r.task_id)`
-	taskEventSpent = `r.kind <> 'comment' AND EXISTS (SELECT 1 FROM tasks t WHERE t.id = r.task_id AND t.status IN ('done', 'archived'))
+	taskEventSpent = `r.kind NOT IN ('comment', 'attached') AND EXISTS (SELECT 1 FROM tasks t WHERE t.id = r.task_id AND t.status IN ('done', 'archived'))
 		AND (r.board, r.seq) NOT IN (SELECT board, seq FROM task_notices)`
 )
 

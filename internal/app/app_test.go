@@ -67,7 +67,7 @@ func TestStoppedAppLeavesNoGoroutineAndFreesItsFolder(t *testing.T) {
 	call(http.MethodPost, "/sessions/s/messages?wait=true", `{"text": "by HTTP"}`, "re: by HTTP")
 	bot.Queue(telegram.Private(1, "by Telegram"))
 	bot.AwaitText("re: by Telegram")
-	socket, _, err := new(websocket.Dialer).Dial("ws://"+server.Address()+"/api/v1/profiles/acme/ws", header)
+	socket, _, err := new(websocket.Dialer).Dial("ws"+strings.TrimPrefix(server.URL(), "http")+"/api/v1/profiles/acme/ws", header)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,16 +6,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	_ "bulkhead/internal/cli" // so that a change to the product empties go test's cache of results
 	"bulkhead/internal/store/storetest"
 )
 
@@ -48,8 +49,21 @@ func Run(m *testing.M) int {
 	return storetest.Run(m)
 }
 
+// noteSources lists the project's folders, so that a change to the product empties go test's cache of results.
+// Importing the product would do that too, but link it into every package's tests.
+var noteSources = sync.OnceFunc(func() {
+	root, _ := filepath.Abs("../../..") // from a package below this one
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && path != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") && entry.IsDir() {
+			return filepath.SkipDir
+		}
+		return err
+	})
+})
+
 // Command returns the binary's command with the given variables and nothing of the test's environment.
 func Command(ctx context.Context, env []string, args ...string) *exec.Cmd {
+	noteSources()
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir = filepath.Dir(binary) // outside the checkout
 	cmd.Env = append([]string{"GORACE=atexit_sleep_ms=0"}, env...)

@@ -141,7 +141,7 @@ func TestFlagsComeFromVariablesUnlessGiven(t *testing.T) {
 		"BULKHEAD_DEMO=true", "BULKHEAD_LEASE_TTL=90s", "BULKHEAD_LISTEN=the flag wins")
 	s.Start().AwaitLog(0, "curl")
 	s.Status("acme")
-	holds(t, "the rows", rows(t, s), "from-a-variable")
+	s.Do("GET", "/api/v1/nodes", nil).Want(200, "from-a-variable")
 	holds(t, "the log", s.Log(), "msg=serving")
 }
 
