@@ -107,6 +107,11 @@ func (u *upkept) keepsJobs() {
 	u.click("Create")
 	u.refusedAt("timeout", "must be a duration")
 	u.fill("Time limit", "10m")
+	u.fill("Send the reply to", "Another chat")
+	u.fill("Chat", "telegram:1001")
+	u.click("Create")
+	u.refusedAt("chat", "no telegram bot")
+	u.fill("Send the reply to", "Only this job’s history")
 	u.submit("Create")
 
 	u.click("Pause")
@@ -119,6 +124,9 @@ func (u *upkept) keepsJobs() {
 	u.api("POST", e2e.Args{"name": hostile[:60], "schedule": "in 2h", "prompt": "Call the bank"}, "jobs").Want(201)
 	u.click("Morning digest")
 	u.sees("echo: ", "Europe/Berlin")
+	u.click("Transcript")
+	u.until("the run's transcript", `document.querySelector("dialog")?.innerText.includes("echo: ")`)
+	u.submit("Close")
 	u.refuses.Store(true)
 	u.click("Run now")
 	u.sees("Failed", "this key has been revoked")
@@ -203,8 +211,20 @@ func (u *upkept) keepsSkills() {
 	u.click("scripts/timer.sh Executable")
 	u.sees("sleep 180 # "+hostile, "Warm the pot.")
 	u.look("skill")
-	u.click("Version 2")
-	u.sees("This is version 2.", "Changed meanwhile.")
+	u.click("Remove the file")
+	u.submit("Remove")
+	u.click("Add a file")
+	u.fill("Path", "pour.sh")
+	u.fill("Text", "#!/bin/sh\n")
+	u.submit("Save")
+	if now := u.skill("tea"); now.Modes["pour.sh"] != "0755" || now.Files["scripts/timer.sh"] != "" || len(now.BinaryFiles) != 1 {
+		u.t.Errorf("after one file was removed and one added, the skill is %+v", now)
+	}
+	u.click("Version 3")
+	u.sees("This is version 3.", "scripts/timer.sh")
+	eval[bool](u.tab, `([...document.querySelectorAll("tr")].find((e) => e.innerText.includes("Version 3")).querySelector("button").click(), true)`)
+	u.sees("Version 6")
+	u.skillIs("tea", want)
 }
 
 func (u *upkept) decidesOnProposals() {

@@ -2,6 +2,7 @@
 import { getAll, path } from "./api.js";
 import { dialog } from "./dialog.js";
 import { fill, h } from "./dom.js";
+import { when } from "./format.js";
 import { transcript } from "./transcript.js";
 import { button, region } from "./ui.js";
 import { every } from "./view.js";
@@ -17,7 +18,6 @@ import { every } from "./view.js";
  */
 
 const pageSize = 50;
-const secondsBetweenLoads = 10;
 const controls = "a, button, summary, input, select";
 
 /**
@@ -25,15 +25,15 @@ const controls = "a, button, summary, input, select";
  * @template T
  * @param {HTMLElement} element
  * @param {AbortSignal} signal
- * @param {{load: (limit: number) => Promise<T>, draw: (data: T, live: Live) => Child, busy?: (data: T) => boolean}} part While busy, it loads every second.
+ * @param {{load: (limit: number) => Promise<T>, draw: (data: T, live: Live) => Child, busy?: (data: T) => boolean, seconds?: number}} part
+ *   It loads again after that many seconds, or while busy after one.
  */
-export async function keepLive(element, signal, { load, draw, busy }) {
+export async function keepLive(element, signal, { load, draw, busy, seconds = 10 }) {
   let data = await load(pageSize);
   let drawn = "";
   let latest = 0;
   let waited = 0;
-  // Relative times go out of date by themselves.
-  const stamp = () => JSON.stringify([data, live.limit, Math.floor(Date.now() / 60_000)]);
+  const stamp = () => JSON.stringify([data, live.limit]);
   /** @type {Live} */
   const live = {
     limit: pageSize,
@@ -45,6 +45,9 @@ export async function keepLive(element, signal, { load, draw, busy }) {
         data = loaded;
         if (stamp() !== drawn) {
           live.redraw();
+        }
+        for (const time of element.querySelectorAll("time[title]")) { // relative ones go out of date by themselves
+          time.replaceWith(when(time.getAttribute("datetime") ?? undefined));
         }
       }
     },
@@ -60,7 +63,7 @@ export async function keepLive(element, signal, { load, draw, busy }) {
   const replace = placeKeeper(element);
   live.redraw();
   every(signal, 1000, async () => {
-    if (++waited >= secondsBetweenLoads || busy?.(data)) {
+    if (++waited >= seconds || busy?.(data)) {
       await live.refresh();
     }
   });

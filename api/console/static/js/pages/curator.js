@@ -34,6 +34,8 @@ export async function show(view) {
     });
     return;
   }
+  /** @type {Set<string>} */
+  const proposals = new Set(); // once shown, one stays after it is decided, so that it can be undone
   await keepLive(root, signal, {
     async load(limit) {
       // In this order, a review that the list shows as ended has its proposal in the overview.
@@ -41,12 +43,13 @@ export async function show(view) {
       const runs = await get(`${route}/runs`, { signal, query: { limit: Math.min(limit, largestPage) } });
       /** @type {Overview} */
       const overview = await get(route, { signal });
-      const shown = new Set([...runs.items.slice(0, 1).map((run) => run.id), ...overview.proposals.slice(0, proposalsInFull)]);
+      overview.proposals.slice(0, proposalsInFull).forEach((open) => proposals.add(open));
+      const shown = new Set([...runs.items.slice(0, 1).map((run) => run.id), ...proposals]);
       return { overview, runs, reports: await Promise.all([...shown].map(reportOf)) };
     },
     busy: ({ runs }) => runs.items.some((run) => run.status === "running"),
     draw: ({ overview, runs, reports }, live) => [
-      pageHeader("Curator", "Keeps the skills that the agent made in order. It deletes nothing.", button("Review now", async () => {
+      pageHeader("Curator", "Tidies the skills that the agent made. It deletes nothing.", button("Review now", async () => {
         await call("POST", `${route}/runs`);
         await live.refresh();
       }, { kind: "primary" })),

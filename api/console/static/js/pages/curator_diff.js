@@ -57,7 +57,11 @@ function row(line) {
 /** @param {string} text */
 export function diff(text) {
   return parse(text).map(({ name, remark, lines }) => {
-    const total = (/** @type {string} */ sign) => lines.filter((line) => line[0] === sign).length;
+    /** @type {(sign: string, verb: string) => string | 0} */
+    const total = (sign, verb) => {
+      const size = lines.filter((line) => line[0] === sign).length;
+      return size && `${size} ${size === 1 ? "line" : "lines"} ${verb}`;
+    };
     const body = h("div", { class: "lines" }, lines.slice(0, linesAtOnce).map(row));
     const more = button("Show more lines", () => {
       body.append(...lines.slice(body.childElementCount, body.childElementCount + linesAtOnce).map(row));
@@ -65,7 +69,7 @@ export function diff(text) {
     }, { kind: "quiet" });
     return h("div", { class: "diff" },
       h("header", { class: "row apart small" }, h("span", { class: "mono" }, name),
-        h("span", { class: "muted" }, [remark, total("+") && `${total("+")} added`, total("-") && `${total("-")} removed`].filter(Boolean).join(", "))),
+        h("span", { class: "muted" }, [remark, total("+", "added"), total("-", "removed")].filter(Boolean).join(", "))),
       body, lines.length > linesAtOnce && more);
   });
 }

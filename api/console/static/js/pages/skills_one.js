@@ -57,6 +57,7 @@ export async function showSkill(view, name) {
 
   await keepLive(root, signal, {
     load,
+    seconds: 120, // each load has all the files
     draw({ skill, versions, earlier }, live) {
       /** @type {Act} */
       const act = (label, verb, done, body) => button(label, async () => {
