@@ -52,7 +52,7 @@ func (b *tab) hasDraft(text string) {
 // hasEntries waits until the conversation is exactly these texts.
 func (b *tab) hasEntries(texts ...string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf("just %q", texts), `[...document.querySelectorAll(".scroller :is(.entry, .column > .markdown:not([hidden]))")]
+	b.until(fmt.Sprintf("just %q", texts), `[...document.querySelectorAll(".scroller :is(.entry, .chat-column > .markdown:not([hidden]))")]
 		.map((e) => e.innerText.trim()).join("|") === `+quote(strings.Join(texts, "|")))
 }
 

@@ -40,7 +40,7 @@ export async function show(view) {
   const toggle = h("div", { class: "toggle" }, button("Conversations", showList, { kind: "quiet", icon: "audit", iconOnly: true }));
   const pane = h("section", { class: "pane", ondragover: dragged, ondragleave: dragged, ondrop: dragged },
     h("header", {}, toggle, title, token.role === "admin" && !status.channels && linkButton("Connect a bot", inProfile(profile, "connect"), { kind: "quiet" }), remove),
-    stage, h("footer", { class: "column" }, connection, readOnly, composer.element));
+    stage, h("footer", { class: "chat-column" }, connection, readOnly, composer.element));
   const frame = h("div", { class: "chat" }, list.element, pane);
   const socket = connect(profile, signal, { opened, frame: received, closed });
 
@@ -85,7 +85,7 @@ export async function show(view) {
       left.throwIfAborted();
     } catch (error) {
       if (!left.aborted) {
-        fill(stage, h("div", { class: "column" }, errorNotice(error), h("div", {}, button("Try again", () => enter({ rest, query })))));
+        fill(stage, h("div", { class: "chat-column" }, errorNotice(error), h("div", {}, button("Try again", () => enter({ rest, query })))));
       }
       return;
     }

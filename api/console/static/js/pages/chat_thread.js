@@ -32,7 +32,7 @@ export function newThread(route, signal, abilities, blank) {
   const preview = h("div", { class: "markdown", "aria-busy": "true", hidden: true });
   const working = h("div", { class: "working", role: "status", "aria-label": "Working", hidden: true }, h("i"), h("i"), h("i"));
   const queue = h("div", { class: "transcript" });
-  const content = h("div", { class: "column" }, start, earlier, h("div", { role: "log" }, stored.element), preview, working, queue);
+  const content = h("div", { class: "chat-column" }, start, earlier, h("div", { role: "log" }, stored.element), preview, working, queue);
   const scroller = h("div", { class: "scroller", tabindex: 0, role: "region", "aria-label": "Messages", onscroll: scrolled }, content);
   const jump = h("div", { class: "jump", hidden: true }, button("Go to the end", follow));
 
