@@ -137,17 +137,16 @@ type editableProfile struct {
 }
 
 type providerDefaults struct {
-	Provider     string `json:"provider"`
-	BaseURL      string `json:"base_url,omitempty"`
-	KeySecret    string `json:"api_key_secret,omitempty"`
-	ExampleModel string `json:"example_model,omitempty"`
+	Provider  string `json:"provider"`
+	BaseURL   string `json:"base_url,omitempty"`
+	KeySecret string `json:"api_key_secret,omitempty"`
 }
 
 func (s *Server) editProfile(_ context.Context, in *param.InProfile) (*answer[editableProfile], error) {
 	editable, err := s.options.Registry.Edit(in.Profile)
 	result := editableProfile{Editable: editable}
 	for _, p := range profiles.Presets() {
-		result.Providers = append(result.Providers, providerDefaults{p.Provider, p.BaseURL, p.KeySecret, p.ExampleModel})
+		result.Providers = append(result.Providers, providerDefaults{p.Provider, p.BaseURL, p.KeySecret})
 	}
 	return reply(result, err)
 }

@@ -81,6 +81,22 @@ func settingsForm(t *testing.T, w *world) {
 		t.Errorf("got %s", got)
 	}
 
+	b.fill("Provider", "anthropic")
+	b.until("that provider's defaults", `document.querySelector("[name='model.api_key_secret']").placeholder === "ANTHROPIC_API_KEY (default)"`)
+	b.click("Discard")
+	b.click("Discard")
+	b.sees("No changes")
+	b.click("Reset")
+	b.fill("Dollars a day", "5")
+	b.click("Save")
+	b.faultAt("Input price", "needs model.price")
+	b.fill("Input price", "0.15")
+	b.click("Save")
+	b.sees("Saved and in force")
+	if got := documentOf(w, "form"); strings.Contains(got, "toolsets") || !strings.Contains(got, `"model":{"price":{"input":0.15}}`) {
+		t.Errorf("got %s", got)
+	}
+
 	b.click("All, as YAML")
 	b.until("the document", `document.querySelector(".editor textarea").value.includes('owners: ["9007199254740993"]')`)
 	b.fill("Document", "name: form\nmodel:\n  provider: echo\n  nmae: x\n")

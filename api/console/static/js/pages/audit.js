@@ -5,6 +5,7 @@ import { badge, button, card, empty, pageHeader, table } from "../lib/ui.js";
 import { at } from "../lib/view.js";
 import { live, pager, personName, twoLines } from "./settings_parts.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Tone } from "../lib/ui.js" */
 /** @typedef {{at: string, actor: string, action: string, profile?: string, target?: string, outcome: string, code?: string, address?: string}} Entry */
 
@@ -23,12 +24,12 @@ export async function show({ root, query, signal, server }) {
   /** @param {string} actor */
   function who(actor) {
     const id = actor.replace(/^token:/, "");
-    return actor === "token:built-in" ? "Server's admin token" : (id !== actor && tokenNames.get(id)) || personName(actor);
+    return (id !== actor && tokenNames.get(id)) || personName(actor);
   }
 
-  /** @type {{title: string, cell: (entry: Entry) => import("../lib/dom.js").Child}[]} */
+  /** @type {{title: string, cell: (entry: Entry) => Child}[]} */
   const columns = [
-    { title: "When", cell: (entry) => h("time", { datetime: entry.at, title: entry.at }, fullTime(entry.at)) },
+    { title: "When", cell: (entry) => h("span", { class: "unbroken", title: entry.at }, fullTime(entry.at)) },
     { title: "Who", cell: ({ actor, address }) => twoLines(h("span", { title: actor }, who(actor)), address) },
     { title: "What", cell: ({ action, target = "" }) => twoLines(h("span", { class: "mono" }, action), tokenNames.get(target) || target) },
     { title: "Profile", cell: ({ profile }) => profile && twoLines(profile, "") },
@@ -37,7 +38,7 @@ export async function show({ root, query, signal, server }) {
 
   const { element, reload } = live(
     async () => ({ filter, ...(await paging.fetch(own ? path`/profiles/${own}/audit` : "/audit", { signal, query: { profile: filter } })) }),
-    ({ items, more }) => card({}, items.length > 0 ? table(columns.filter(({ title }) => !own || title !== "Profile"), items)
+    /** @returns {Child} */ ({ items, more }) => card({}, items.length > 0 ? table(columns.filter(({ title }) => !own || title !== "Profile"), items)
       : empty("audit", "No entries", filter ? "Nothing is on record for a profile of exactly that name." : "Changes, refusals and tool calls appear here."),
     more && paging.moreButton(reload)));
 
@@ -52,6 +53,6 @@ export async function show({ root, query, signal, server }) {
   });
 
   await Promise.all([reload(), useStyles("settings")]);
-  fill(root, pageHeader("Audit log", "Every change, refusal and tool call, newest first. It holds names, never values or messages.",
+  fill(root, pageHeader("Audit log", "Every change, refusal and tool call, newest first.",
     !own && [chooser, h("datalist", { id: "audit-profiles" }, names.items.map((value) => h("option", { value })))], apply), element);
 }

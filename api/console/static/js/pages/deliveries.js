@@ -7,6 +7,7 @@ import { every } from "../lib/view.js";
 import { askWhy } from "./deliveries_why.js";
 import { live, pager, twoLines } from "./settings_parts.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @import { Tone } from "../lib/ui.js" */
 /** @typedef {{seq: number, platform: string, chat: string, thread?: string, state: string, may_duplicate: boolean, not_before?: string, error?: string, created_at: string}} Delivery */
 
@@ -26,7 +27,7 @@ export async function show({ root, profile, signal, server }) {
       troublePager.fetch(route, { signal, query: { state: "failed" } }), troublePager.fetch(route, { signal, query: { state: "unknown" } }), recentPager.fetch(route, { signal }),
     ]);
     return { troubled: [...failed.items, ...unknown.items].sort((a, b) => b.seq - a.seq), moreTroubled: failed.more || unknown.more, recent };
-  }, ({ troubled, moreTroubled, recent }) => {
+  }, /** @returns {Child} */ ({ troubled, moreTroubled, recent }) => {
     if (recent.items.length === 0) {
       return card({}, empty("send", "Nothing has been sent yet", "What this profile's bots send to Telegram, Discord and Slack is listed here."));
     }
@@ -43,7 +44,7 @@ export async function show({ root, profile, signal, server }) {
   function deliveryTable(deliveries) {
     return table([
       { title: "Chat", cell: ({ seq, platform, chat, thread }) => twoLines(`${words(platform)} ${chat}`, `No. ${seq}${thread ? `, in thread ${thread}` : ""}`) },
-      { title: "State", cell: (delivery) => twoLines(badge(...(states[delivery.state] ?? [delivery.state])), detailOf(delivery)) },
+      { title: "State", cell: (delivery) => twoLines(stateBadge(delivery), detailOf(delivery)) },
       { title: "When", cell: (delivery) => when(delivery.created_at) },
       { title: "", cell: (delivery) => [
         button("Why?", () => askWhy(profile, chatOf(delivery)), { kind: "quiet" }),
@@ -86,6 +87,12 @@ export async function show({ root, profile, signal, server }) {
   await Promise.all([reload(), useStyles("settings")]);
   fill(root, pageHeader("Deliveries", "Whether the bots' messages arrived. Their texts are not shown.", button("Why no reply?", () => askWhy(profile, ""), { icon: "search" })), element);
   every(signal, 2000, reload);
+}
+
+/** @param {Delivery} delivery */
+function stateBadge({ state }) {
+  const [text, tone] = states[state] ?? [state, undefined];
+  return badge(text, tone);
 }
 
 /** @param {Delivery} delivery */

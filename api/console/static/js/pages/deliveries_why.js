@@ -27,7 +27,7 @@ export function askWhy(profile, chat) {
         bot && facts([["Bot", [words(bot.state), bot.reason && `: ${bot.reason}`]], ["Last contact", when(bot.last_contact)]]));
     },
   }, field("Chat", h("input", { name: "chat", value: chat, placeholder: "telegram:1001", required: true, autocomplete: "off", autocapitalize: "off" }),
-    "The platform and the chat's id. On Telegram, a direct chat has the person's id."));
+    "PLATFORM:CHAT. A direct chat on Telegram has the person's id."));
   dialog({ title: "Why no reply?" }, question, answer);
   if (chat) {
     question.requestSubmit();

@@ -6,6 +6,7 @@ import { badge, button, card, empty, linkButton, pageHeader, table, toast } from
 import { every, inProfile } from "../lib/view.js";
 import { live, pager, personName, twoLines } from "./settings_parts.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @typedef {{person: string, name: string, code: string, state: string, role?: string, created_at: string, expires_at?: string}} Pairing */
 /** @typedef {{id: string, person: string, tool: string, subject: string, reasons: string[] | null, created_at: string, expires_at: string}} Approval */
 /** @typedef {{id: string, session?: string, holder: string, subject: string, created_at: string}} Standing */
@@ -35,12 +36,12 @@ export async function show({ root, profile, signal, server }) {
       paired: pairedPager.cut(pairings.filter(({ state }) => state !== "pending").reverse()),
       approvals: approvals.sort(oldestFirst), standing,
     };
-  }, ({ requests, paired, approvals, standing }) => [
+  }, /** @returns {Child} */ ({ requests, paired, approvals, standing }) => [
     card({ title: "Asking to be let in" }, requests.length > 0
-      ? [h("p", { class: "muted" }, "Anyone can choose any name, so check the code with the person. A guest only chats, a member has some tools, and an owner has all."), ...requests.map(request)]
+      ? [h("p", { class: "muted" }, "Anyone can use any name, so check the code with them. Guests only chat, members have some tools, owners all."), ...requests.map(request)]
       : empty("people", "Nobody is waiting", "A stranger who writes to this profile's bot gets a code, and appears here.")),
     approvals.length > 0 && card({ title: "Commands that wait for approval" }, approvals.map(approval)),
-    card({ title: "Paired" }, paired.items.length > 0 ? pairedTable(paired.items) : h("p", { class: "muted" }, "Nobody has been paired."),
+    card({ title: "Paired" }, paired.items.length > 0 ? pairedTable(paired.items) : h("p", { class: "muted" }, "Nobody yet. Those whom the settings list by id need no pairing."),
       paired.more && pairedPager.moreButton(reload)),
     card({ title: "Standing approvals" }, standing.items.length > 0 ? standingTable(standing.items)
       : h("p", { class: "muted" }, "None. A command that you allow for a chat, or always, is listed here."), standing.more && standingPager.moreButton(reload)),
@@ -67,7 +68,7 @@ export async function show({ root, profile, signal, server }) {
     const { person, code } = pairing;
     /** @param {string} role */
     const approve = (role) => act("POST", "/pairings/approve", { code, role }, `${nameOf(pairing)} is in, as ${role}.`);
-    return h("article", { class: "request row apart" },
+    return h("article", { class: "waiting-item row apart" },
       twoLines([h("strong", {}, h("bdi", {}, nameOf(pairing))), " ", h("code", {}, code)], [personName(person), " · asked ", when(pairing.created_at)]),
       h("div", { class: "row decisions" },
         button("Let in as guest", () => approve("guest"), { kind: "primary" }),
@@ -81,10 +82,10 @@ export async function show({ root, profile, signal, server }) {
   function approval({ id, person, subject, reasons, expires_at: expires }) {
     /** @param {string} decision */
     const decide = (decision) => () => act("POST", path`/approvals/${id}`, { decision }, decision === "deny" ? "Denied." : "Allowed.");
-    return h("article", { class: "request stack tight" },
+    return h("article", { class: "waiting-item stack tight" },
       h("pre", { class: "verbatim" }, subject),
       h("div", { class: "row apart" },
-        twoLines(words((reasons ?? []).join("; ")), ["For ", personName(person), " · expires ", when(expires)]),
+        twoLines(words((reasons ?? []).join("; ")), [personName(person), " · expires ", when(expires)]),
         h("div", { class: "row decisions" },
           button("Allow once", decide("once"), { kind: "primary" }), button("For this chat", decide("session")),
           button("Always", decide("always")), button("Deny", decide("deny"), { kind: "danger" }))));
@@ -114,7 +115,7 @@ export async function show({ root, profile, signal, server }) {
   }
 
   await Promise.all([reload(), useStyles("settings")]);
-  fill(root, pageHeader("People", "Who is paired with this profile's bots, and what may run unasked. Those listed by id in its settings need no pairing.",
-    server.token.role === "admin" && linkButton("Edit the lists", inProfile(profile, "settings"))), element);
+  fill(root, pageHeader("People", "Who is paired with this profile's bots, and what may run unasked.",
+    server.token.role === "admin" && linkButton("Edit the lists of ids", inProfile(profile, "settings"))), element);
   every(signal, 2000, reload);
 }

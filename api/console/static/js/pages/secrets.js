@@ -7,6 +7,7 @@ import { askForFile, askForGrant, askForSecret } from "./secrets_dialogs.js";
 import { readDocument, withValue, writeDocument } from "./settings_document.js";
 import { live, pager } from "./settings_parts.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @typedef {{name: string, updated_at: string, overridden?: boolean}} Secret */
 /** @typedef {{shared?: string, env?: string, file?: string, pass?: boolean}} Grant */
 /** @typedef {{items: Secret[], more: boolean}} Secrets */
@@ -32,7 +33,7 @@ export async function show({ root, profile, query, signal, server }) {
     const grants = Object.entries(stored?.document.secret_sources ?? {});
     all = { own, shared, grants: new Map(grants) };
     return { missing: status.missing ?? [], mayGrant: isAdmin && !status.managed, grants, own: ownPager.cut(own), shared: sharedPager.cut(shared) };
-  }, ({ missing, mayGrant, grants, own, shared }) => [
+  }, /** @returns {Child} */ ({ missing, mayGrant, grants, own, shared }) => [
     missing.length > 0 && missingCard(missing),
     card({ title: "This profile's secrets" }, own.items.length > 0 ? secretTable(ownRoute, own, ownPager)
       : empty("lock", "No secrets yet", "Model keys and bot tokens are kept here, encrypted. No other profile can read them.")),
@@ -71,7 +72,7 @@ export async function show({ root, profile, query, signal, server }) {
     return card({ title: "Missing" }, h("p", { class: "muted" }, "Part of this profile waits for these, and starts by itself once they are set."),
       missing.map((name) => {
         const grant = all.grants.get(name);
-        return h("article", { class: "row apart request" },
+        return h("article", { class: "row apart waiting-item" },
           h("div", {}, named(name), grant && h("div", { class: "muted small" }, sourceOf(grant), " has no value.")),
           maySupply(name) && button("Set", () => supply(name), { kind: "primary" }));
       }));

@@ -26,7 +26,7 @@ export async function show({ root, profile, rest, signal, server }) {
       pageHeader("Settings",
         [writable ? "A change holds as soon as it is saved." : "You can read these, but not change them here.",
           parent && [" What is not set comes from ", h("a", { href: inProfile(parent, "settings") }, parent), "."]],
-        writable && linkButton("Connect a bot", inProfile(profile, "connect"), { icon: "plus" })),
+        writable && status.state !== "template" && linkButton("Connect a bot", inProfile(profile, "connect"), { icon: "plus" })),
       statusNotices(profile, status),
       tabs([
         { label: "Common settings", href: inProfile(profile, "settings"), current: !asText },

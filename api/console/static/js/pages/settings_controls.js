@@ -77,7 +77,9 @@ function choice(setting, value, changed) {
 function toolsetBoxes({ label }, value, changed) {
   /** @type {string[] | undefined} */
   let own = value;
+  /** @type {{box: HTMLInputElement, element: HTMLElement}[]} */
   const boxes = toolsets.map(([name, text]) => {
+    /** @type {HTMLInputElement} */
     const box = h("input", { type: "checkbox", value: name, onchange: () => choose(boxes.filter(({ box }) => box.checked).map(({ box }) => box.value)) });
     return { box, element: field(text, box) };
   });

@@ -3,7 +3,7 @@ import { call, get, path } from "../lib/api.js";
 
 /** @typedef {Record<string, any>} Tree */
 /** @typedef {{path: string, value: any, source: string}} Inherited */
-/** @typedef {{provider: string, base_url?: string, api_key_secret?: string, example_model?: string}} Provider */
+/** @typedef {{provider: string, base_url?: string, api_key_secret?: string}} Provider */
 /** @typedef {{version: string, document: Tree, yaml: string, inherited: Inherited[], providers: Provider[]}} Stored */
 
 /**

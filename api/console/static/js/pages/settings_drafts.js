@@ -1,4 +1,5 @@
 // Unsaved edits outlast a visit to another page, and the browser asks before it drops them.
+import { confirmFirst } from "../lib/dialog.js";
 import { fill, h } from "../lib/dom.js";
 import { button } from "../lib/ui.js";
 
@@ -48,7 +49,7 @@ export function openDraft({ profile, stored, justSaved, redraw }, editor) {
   const key = `${profile} ${editor}`;
   const draft = drafts.get(key) ?? { base: stored, edits: {} };
   const state = h("span", { class: "muted save-state", role: "status" });
-  const discard = button("Discard", () => close(false));
+  const discard = button("Discard", () => confirmFirst("Discard your changes?", "The saved settings stay as they are.", "Discard", () => close(false)));
 
   /** @param {string} [calm] What to say if nothing is unsaved. */
   function update(calm = "No changes") {
@@ -65,6 +66,7 @@ export function openDraft({ profile, stored, justSaved, redraw }, editor) {
   /** @param {boolean} saved */
   function close(saved) {
     drafts.delete(key);
+    document.querySelector("dialog")?.close(); // or it would keep the focus from the new form
     return redraw(saved);
   }
 

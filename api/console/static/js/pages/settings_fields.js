@@ -17,7 +17,7 @@ import { words } from "../lib/format.js";
 
 /** @type {[name: string, label: string][]} */
 export const toolsets = [
-  ["terminal", "Terminal"], ["file", "Files"], ["web", "Web"], ["memory", "Memory"], ["session_search", "Search of past chats"],
+  ["terminal", "Terminal"], ["file", "Files"], ["web", "Web"], ["memory", "Memory"], ["session_search", "Past chats"],
   ["skills", "Skills"], ["delegation", "Delegation"], ["cronjob", "Jobs"], ["kanban", "Boards"], ["browser", "Browser"],
 ];
 
@@ -37,7 +37,7 @@ export function sectionsOf({ document, providers }) {
     { title: "Model", settings: [
       { path: "model.provider", label: "Provider", choices: providers.map(({ provider }) => [provider, provider]) },
       { path: "model.name", label: "Model" },
-      { path: "model.base_url", label: "Address" },
+      { path: "model.base_url", label: "Address", hint: "Of the provider's API. The key is sent there." },
       { path: "model.api_key_secret", label: "Name of the key's secret", unset: "No key", hint: "The key itself goes under Secrets." },
       { path: "model.price.input", label: "Input price", ...price },
       { path: "model.price.output", label: "Output price", ...price },

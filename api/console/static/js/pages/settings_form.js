@@ -54,7 +54,8 @@ export function settingsForm(editing) {
 
   /** @param {Stored} latest */
   async function writeOver(latest) {
-    const edited = Object.entries(edits).reduce((tree, [path, value]) => withValue(tree, path, value), latest.document);
+    const edited = Object.entries(edits).filter(([path]) => !botIsGone(latest, path))
+      .reduce((tree, [path, value]) => withValue(tree, path, value), latest.document);
     try {
       await writeDocument(editing.profile, latest.version, edited);
     } catch (error) {
@@ -72,9 +73,8 @@ export function settingsForm(editing) {
     const movedOn = (path) => !same(valueAt(latest.document, path), valueAt(base.document, path));
     // The model's settings make sense only together: one provider's key must not go to another's address.
     const editsModel = Object.keys(edits).some((path) => path.startsWith("model."));
-    const botGone = (/** @type {string} */ path) => path.startsWith("channels.") && !valueAt(latest.document, path.replace(/\.\w+$/, ""));
     const clashes = sections.flatMap(({ settings }) => settings).filter(({ path }) =>
-      (path in edits && (movedOn(path) || botGone(path))) || (editsModel && path.startsWith("model.") && movedOn(path)));
+      (path in edits && (movedOn(path) || botIsGone(latest, path))) || (editsModel && path.startsWith("model.") && movedOn(path)));
     if (clashes.length === 0) {
       return writeOver(latest);
     }
@@ -82,11 +82,20 @@ export function settingsForm(editing) {
       h("p", {}, "Someone else has changed these since you began. Nothing of yours is saved yet."),
       table([
         { title: "Setting", cell: ({ label }) => label },
-        { title: "Theirs", cell: (setting) => h("span", { class: "verbatim" }, botGone(setting.path) ? "The bot is removed" : spoken(setting, valueAt(latest.document, setting.path))) },
+        { title: "Theirs", cell: (setting) => h("span", { class: "verbatim" }, botIsGone(latest, setting.path) ? "The bot is removed, and stays so" : spoken(setting, valueAt(latest.document, setting.path))) },
         { title: "Yours", cell: (setting) => h("span", { class: "verbatim" }, setting.path in edits ? spoken(setting, edits[setting.path]) : "Not edited; theirs stays") },
       ], clashes));
   }
 
   return form({ submit: "Save", action: save, besides: bar },
     sections.map(({ title, settings }) => card({ title }, h("div", { class: "fields" }, settings.map(control)))));
+}
+
+/**
+ * @param {Stored} latest
+ * @param {string} path Of a setting.
+ */
+function botIsGone({ document }, path) {
+  const [section, platform = ""] = path.split(".");
+  return section === "channels" && !document.channels?.[platform];
 }

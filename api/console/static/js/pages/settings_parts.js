@@ -1,7 +1,7 @@
 // What the pages for secrets, tokens, people, deliveries and the audit log share.
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { words } from "../lib/format.js";
+import { when, words } from "../lib/format.js";
 import { button, loading } from "../lib/ui.js";
 
 /** @import { CallOptions, Listing } from "../lib/api.js" */
@@ -19,6 +19,8 @@ export function live(load, draw) {
   const element = h("div", { class: "stack live", tabindex: -1 }, loading());
   let [drawn, latest, focused] = ["", 0, ""];
   element.addEventListener("focusin", ({ target }) => (focused = identity(/** @type {Element} */ (target))));
+  // The second half of a double click would land on the row that has moved up.
+  element.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
 
   function refocus() {
     if (document.activeElement === document.body) {
@@ -30,8 +32,10 @@ export function live(load, draw) {
   async function reload() {
     const attempt = ++latest;
     const data = await load();
-    const state = JSON.stringify([data, new Date().getMinutes()]); // "5 minutes ago" changes too
-    if (attempt === latest && state !== drawn) {
+    const state = JSON.stringify(data);
+    if (state === drawn) {
+      element.querySelectorAll("time").forEach((time) => time.replaceWith(when(time.dateTime)));
+    } else if (attempt === latest) {
       const hadFocus = element.contains(document.activeElement);
       drawn = state;
       fill(element, draw(data));
@@ -102,5 +106,5 @@ export function twoLines(main, detail) {
  * @param {string} id
  */
 export function personName(id) {
-  return id.replace(/^(telegram|discord|slack):/, (_, platform) => `${words(platform)} `);
+  return id === "token:built-in" ? "Admin token" : id.replace(/^(telegram|discord|slack):/, (_, platform) => `${words(platform)} `);
 }

@@ -6,6 +6,7 @@ import { when, words } from "../lib/format.js";
 import { badge, button, card, empty, notice, pageHeader, table, toast } from "../lib/ui.js";
 import { live, pager } from "./settings_parts.js";
 
+/** @import { Child } from "../lib/dom.js" */
 /** @typedef {{id: string, name: string, role: string, profile?: string, created_at: string}} Token */
 
 /** @type {Record<string, string>} */
@@ -24,7 +25,7 @@ export async function show({ root, signal, server }) {
     /** @type {Token[]} */
     const tokens = await getAll("/tokens", { signal });
     return paging.cut(tokens.sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at)));
-  }, ({ items, more }) => card({}, items.length === 0
+  }, /** @returns {Child} */ ({ items, more }) => card({}, items.length === 0
     ? empty("key", "No tokens yet", "Make one for each app or person, so that you can revoke it alone. The server's own admin token is not listed here.")
     : table([
       { title: "Name", cell: ({ id, name }) => h("div", { class: "breakable" }, name || h("span", { class: "muted" }, "No name"), " ", id === server.token.id && badge("Yours", "info")) },
@@ -72,6 +73,7 @@ export async function show({ root, signal, server }) {
 
 /** @param {string} token */
 function showOnce(token) {
+  /** @type {HTMLInputElement} */
   const text = h("input", { class: "mono", readonly: true, value: token, onfocus: () => text.select() });
   async function copy() {
     text.focus();
