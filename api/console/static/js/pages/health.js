@@ -10,7 +10,7 @@ import { activityCharts, keepFresh, refill, spendMeter, stateBadge, toneOf, trou
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Part, Status } from "./health_status.js" */
 /** @typedef {{part: string, ok: boolean, detail: string}} Finding */
-/** @typedef {(label: string, ...segments: string[]) => Child} Link A link to a page of the profile, if the role reaches it. */
+/** @typedef {(label: string, ...segments: string[]) => HTMLElement | false} Link A link to a page of the profile, if the role reaches it. */
 
 /** @param {import("../lib/view.js").View} view */
 export async function show({ root, profile, signal, server }) {
