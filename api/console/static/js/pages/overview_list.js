@@ -29,7 +29,13 @@ export function profileList() {
   filter.addEventListener("change", () => turnTo(0));
   const rows = h("div", { class: "profile-rows" });
   const range = h("span", { class: "muted small", role: "status" });
-  const pager = h("div", { class: "row" }, button("Previous", () => turnTo(first - pageSize)), button("Next", () => turnTo(first + pageSize)));
+  const pager = h("div", { class: "row" }, button("Previous", () => leaf(-1)), button("Next", () => leaf(1)));
+
+  /** @param {number} pages */
+  function leaf(pages) {
+    turnTo(first + pages * pageSize);
+    rows.querySelector("a")?.focus();
+  }
 
   /** @param {number} wanted */
   function turnTo(wanted) {
