@@ -128,7 +128,7 @@ func (v *visit) cards(status Status, filter store.Args, limit int, hindrances ma
 			return nil, err
 		}
 		c.ID, c.Title, c.Status, c.Priority, c.UpdatedAt = t.ID, t.Title, t.Status, t.Priority, t.UpdatedAt
-		c.Assignee, c.Reviewer, c.InReview = t.Assignee, t.Reviewer, t.reviewing
+		c.Assignee, c.Reviewer, c.InReview = t.Assignee, t.Reviewer, t.reviewing && !status.finished()
 		c.Waiting, c.Reason = shorten(waiting, maxCardText), shorten(t.Reason, maxCardText)
 		cards[i] = c
 	}

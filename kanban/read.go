@@ -102,6 +102,7 @@ func (v *visit) detail(t *Task) (err error) {
 		return err
 	}
 	slices.Reverse(t.Runs)
+	t.InReview = t.reviewing && !t.Status.finished()
 	if t.Comments, err = v.events(`SELECT `+eventColumns+` FROM task_events e WHERE e.task_id = $1 AND e.kind = 'comment' ORDER BY e.seq`, t.ID); err != nil {
 		return err
 	}

@@ -59,6 +59,7 @@ type Task struct {
 	StepOf    []Parent    `json:"step_of,omitempty" doc:"The task that it was split from, and so on upwards, with their files"`
 	Comments  []TaskEvent `json:"comments,omitempty"`
 	Artifacts []Artifact  `json:"artifacts,omitempty"`
+	InReview  bool        `json:"in_review,omitempty" doc:"It has a result that is yet to be judged, whatever its status"`
 	Followed  bool        `json:"-"` // some chat is told of it; only Create says
 
 	revision               int64

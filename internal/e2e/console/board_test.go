@@ -19,7 +19,6 @@ const crewTasks = "/api/v1/boards/crew/tasks"
 
 type boardTask struct {
 	ID, Status, Assignee, Reason string
-	Parents                      []struct{ ID string }
 }
 
 func board(t *testing.T, w *world) {
@@ -60,12 +59,13 @@ func board(t *testing.T, w *world) {
 	b.look("board new task")
 	b.click("Create task")
 	b.seesCard("running", compare)
+	b.until("a count of its files", `document.querySelector(".task-card [aria-label='1 file']")`)
 	b.click(compare)
 	b.click("Transcript")
 	b.sees("Reading the price lists. " + hostile)
 	b.fill("Your comment", "Half a thou")
 	close(finish)
-	b.sees("Pumps win. "+hostile, "The sums add up.", "Completed")
+	b.sees("Pumps win. "+hostile, "The sums add up.", "Completed", "(Ended.)")
 	b.press("ght")
 	b.click("Comment")
 	b.until("the whole comment", `document.querySelector(".comments").innerText.includes("Half a thought")`)
@@ -125,6 +125,7 @@ func board(t *testing.T, w *world) {
 	b.look("board blocked task")
 	b.click(report)
 	b.click("Do not wait for " + hostile)
+	b.seesNoMore("It starts when")
 	b.seesCard("ready", report)
 	b.click("Move")
 	b.click("Send to review")
@@ -144,13 +145,31 @@ func board(t *testing.T, w *world) {
 	b.look("board")
 	b.click("Show more")
 	b.sees("installer 34")
+	const readyCards = `document.querySelector("[data-status=ready] .cards")`
+	scrolled := eval[float64](b, readyCards+".scrollTop")
+	roughID := add(e2e.Args{"title": "A rough idea", "triage": true})
+	b.seesCard("triage", "A rough idea")
+	if now := eval[float64](b, readyCards+".scrollTop"); now != scrolled || now == 0 || eval[string](b, "document.activeElement.innerText") != "Call installer 30" {
+		t.Errorf("an update moved the focus, or the scroll from %v to %v", scrolled, now)
+	}
+	b.click("Move A rough idea")
+	b.click("Archive")
+	b.sees("It cannot be taken up again")
+	b.click("Archive")
+	b.click("Archived")
+	b.seesCard("archived", "A rough idea")
+	b.click("A rough idea")
+	b.click("Delete")
+	b.click("Delete for good")
+	b.seesNoMore("A rough idea")
+	api.Do(http.MethodGet, crewTasks+"/"+roughID, nil).Want(http.StatusNotFound)
 	b.fill("Find a task", "REPORT")
 	b.seesNoMore("installer")
 	b.seesCard("review", report)
 
 	// A new board must not replace one of the same name.
 	b.goTo("boards")
-	b.sees("35 ready")
+	b.sees("Ready 35", "Profiles on a board")
 	b.look("boards")
 	b.click("New board")
 	b.fill("Name", "crew")
@@ -176,8 +195,7 @@ func board(t *testing.T, w *world) {
 	b.click("Board settings")
 	b.click("crew-writer")
 	b.click("Save")
-	o.goTo("boards/crew?archived=1")
-	o.until("word that the board is gone", `/no such board|profile has left it/.test(document.body.innerText)`)
+	o.sees("or your profile has left it")
 }
 
 func (b *tab) seesCard(status, text string) {
@@ -199,7 +217,7 @@ func (b *tab) dragCard(title, status string) {
 	mouse("mousePressed", 0)
 	mouse("mouseMoved", 0.1)
 	mouse("mouseMoved", 0.5)
-	b.until("a drag", `document.querySelector(".column.takes")`)
+	b.until("a drag", `document.querySelector(".board-column.takes")`)
 	mouse("mouseMoved", 0.99)
 	mouse("mouseMoved", 1)
 	mouse("mouseReleased", 1)

@@ -54,7 +54,7 @@ function tile({ name, description, members }, signal) {
   const totals = h("div", { class: "row totals" });
   get(path`/boards/${name}/columns`, { signal, query: { limit: 0 } }).then((/** @type {Columns} */ { columns }) => {
     const filled = columns.filter(({ status, total }) => total > 0 && status !== "archived");
-    fill(totals, filled.map(({ status, total }) => badge(`${total.toLocaleString("en")} ${statuses[status].title.toLowerCase()}`, statuses[status].tone)),
+    fill(totals, filled.map(({ status, total }) => badge(`${statuses[status].title} ${total.toLocaleString("en")}`, statuses[status].tone)),
       filled.length === 0 && badge("No tasks"));
   }, () => fill(totals, badge("Its tasks could not be counted", "warn")));
   const others = members.length - namesShown;

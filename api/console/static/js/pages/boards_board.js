@@ -41,6 +41,7 @@ export async function showBoard(view, name) {
   /** @type {ReturnType<typeof taskDialog> | undefined} */
   let shown;
   let [seq, readAt, latest, typing] = [0, 0, 0, 0];
+  let reading = Promise.resolve();
 
   /** Changes the address without drawing the page again. */
   function address(id = shown?.id) {
@@ -74,24 +75,32 @@ export async function showBoard(view, name) {
   function showSettings(chosen = assignee.value) {
     const { description, members } = board.settings;
     about.textContent = description || (members.length ? `Members: ${members.join(", ")}` : "It has no members, so no task can start.");
-    keep(assignee, [...new Set(["", ...members, chosen])], String, (value) => h("option", { value }, value || "Any assignee"));
+    keep(assignee, [...new Set(["", ...members, chosen])], String, (value) => h("option", { value }, value || "Anyone"));
     assignee.value = chosen;
   }
 
+  /** Resolves once the page shows a read that began no earlier than this call. */
   async function refresh() {
-    const attempt = ++latest;
+    reading = read(++latest);
+    for (let awaited; awaited !== reading;) {
+      await (awaited = reading);
+    }
+  }
+
+  /** @param {number} attempt */
+  async function read(attempt) {
     const filters = { q: search.value.trim(), assignee: assignee.value };
     try {
       /** @type {[Columns, Settings]} */
       const [found, current] = await Promise.all([get(`${route}/columns`, { signal, query: { ...filters, limits: columns.limits(archived.checked) } }), get(route, { signal })]);
       if (attempt === latest && !columns.dragging()) {
         [seq, readAt, board.settings] = [found.seq, Date.now(), current];
-        const total = (all = archived.checked) => found.columns.some(({ status, total }) => total > 0 && (all || status !== "archived"));
+        const anyTask = (all = archived.checked) => found.columns.some(({ status, total }) => total > 0 && (all || status !== "archived"));
         const filtered = Boolean(filters.q || filters.assignee);
         showSettings();
         trouble.hidden = true;
-        noMatch.hidden = !filtered || total();
-        columns.element.hidden = !filtered && !total(true);
+        noMatch.hidden = !filtered || anyTask();
+        columns.element.hidden = !filtered && !anyTask(true);
         blank.hidden = !columns.element.hidden;
         columns.show(found.columns.filter(({ status }) => archived.checked || status !== "archived"));
         ageTimes();
@@ -124,7 +133,7 @@ export async function showBoard(view, name) {
   root.classList.add("fill", "board-page");
   const header = pageHeader(name, about, server.token.role === "admin" && button("Board settings", () => editBoard(name, refresh), { icon: "settings" }), add());
   header.querySelector("h1")?.prepend(h("a", { href: at("boards") }, "Boards"), h("span", { class: "muted" }, " / "));
-  fill(root, header, h("div", { class: "row board-filters" }, search, assignee, h("label", { class: "row" }, archived, "Archived")), trouble, noMatch, blank, columns.element);
+  fill(root, header, h("div", { class: "row board-filters" }, search, assignee, h("label", { class: "row" }, archived, "Archived")), trouble, noMatch, blank, columns.jumps, columns.element);
   if (firstTask) {
     open(firstTask);
   }

@@ -16,7 +16,8 @@ const mostCards = 600;
 
 /** @param {Board} board */
 export function newColumns(board) {
-  const element = h("div", { class: "columns" });
+  const element = h("div", { class: "board-columns" });
+  const jumps = h("nav", { class: "column-jumps", "aria-label": "Columns" });
   const columns = new Map(/** @type {Status[]} */ (Object.keys(statuses)).map((status) => [status, newColumn(status)]));
   /** @type {Card | undefined} */
   let dragged;
@@ -49,7 +50,7 @@ export function newColumns(board) {
     const more = button("Show more", showMore, { kind: "quiet" });
     const cutOff = h("p", { class: "muted small", hidden: true }, "Search to find the rest.");
     const element = h("section", {
-      class: `column ${tone}`, "aria-label": title, "data-status": status,
+      class: `board-column ${tone}`, "aria-label": title, "data-status": status,
       ondragover: (event) => dragged && event.preventDefault(),
       ondrop: (event) => {
         event.preventDefault();
@@ -80,6 +81,7 @@ export function newColumns(board) {
 
   return {
     element,
+    jumps,
     dragging: () => Boolean(dragged),
     /** @param {boolean} archived */
     limits: (archived) => [...columns].map(([status, { limit }]) => `${status}:${archived || status !== "archived" ? limit() : 0}`).join(),
@@ -87,6 +89,10 @@ export function newColumns(board) {
     show(found) {
       const restore = holdFocus(board.view.root);
       arrange(element, found.flatMap((column) => columns.get(column.status)?.show(column) ?? []));
+      keep(jumps, found.filter(({ total }) => total > 0).map(({ status, total }) => ({ status, total })), ({ status }) => status, ({ status, total }) =>
+        named(`jump ${status}`, h("button", {
+          type: "button", class: `badge ${statuses[status].tone}`, onclick: () => columns.get(status)?.element.scrollIntoView({ block: "nearest", inline: "start" }),
+        }, `${statuses[status].title} ${total.toLocaleString("en")}`)));
       restore();
     },
   };

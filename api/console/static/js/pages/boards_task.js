@@ -54,7 +54,7 @@ export function taskDialog(board, id) {
       heading.textContent = task.title;
     }
     const likeliest = movesOf(board, movable(task)).filter(({ label }) => !open || /^(Unblock|Approve|Request changes|Take out)/.test(label)).map(({ label }) => label);
-    actions.show([status, likeliest], () => h("div", { class: "row apart" }, statusBadge(status), h("div", { class: "row" },
+    actions.show([status, likeliest], () => h("div", { class: "row task-actions" }, statusBadge(status), h("div", { class: "row" },
       likeliest.map((label, i) => named(label, button(label, () => movesOf(board, movable(task)).find((move) => move.label === label)?.start(), { kind: open && i === 0 ? "primary" : undefined }))),
       open && named(`move ${id}`, button("Move", () => moveMenu(board, movable(task)))), open && named("edit", button("Edit or assign", () => editTask(board, task))))));
     state.show([status, reason, task.waiting], () => open && [
@@ -133,9 +133,7 @@ function part() {
  * @returns {Movable}
  */
 function movable(task) {
-  const lastRun = task.runs.at(-1);
-  const stillJudged = lastRun?.review && !["completed", "changes_requested"].includes(lastRun.outcome) && (task.status === "running" || task.status === "blocked");
-  return { ...task, in_review: task.status === "review" || stillJudged, open_parents: (task.parents ?? []).filter((parent) => !finished(parent)).length };
+  return { ...task, open_parents: (task.parents ?? []).filter((parent) => !finished(parent)).length };
 }
 
 /**
@@ -163,7 +161,7 @@ function relative(board, task, action) {
 function commentForm(board, id, route) {
   /** @type {HTMLTextAreaElement} */
   const box = h("textarea", {
-    name: "text", rows: 2, required: true, "aria-label": "Your comment", placeholder: "Add a comment. The next run reads it.",
+    name: "text", rows: 2, required: true, "aria-label": "Your comment", placeholder: "Add a comment",
     oninput: () => drafts.set(id, box.value),
     onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && box.form?.requestSubmit(),
   });

@@ -8,8 +8,8 @@ import { badge } from "../lib/ui.js";
  * @typedef {{name: string, members: string[], description?: string, orchestrator?: string, worker_role?: string,
  *   claim_ttl?: string, max_runtime?: string, failure_limit?: number, max_running?: number}} Settings
  * @typedef {{id: string, title: string, status: Status, assignee: string, reviewer?: string, priority: number,
- *   waiting?: string, reason?: string, updated_at: string}} Common
- * @typedef {Common & {in_review?: boolean, open_parents: number}} Movable
+ *   waiting?: string, reason?: string, in_review?: boolean, updated_at: string}} Common
+ * @typedef {Common & {open_parents: number}} Movable
  * @typedef {Movable & {note?: string, parents: number, comments: number, artifacts: number}} Card
  * @typedef {{status: Status, total: number, cards: Card[]}} Column
  * @typedef {{seq: number, columns: Column[]}} Columns
