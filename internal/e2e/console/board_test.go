@@ -193,6 +193,11 @@ func board(t *testing.T, w *world) {
 
 	b.goTo("boards/crew")
 	b.click("Board settings")
+	b.click("Limits")
+	b.fill("Longest run", "soon")
+	b.click("Save")
+	b.until("a marked field", `document.querySelector("[name=max_runtime][aria-invalid]")`)
+	b.fill("Longest run", "30m")
 	b.click("crew-writer")
 	b.click("Save")
 	o.sees("or your profile has left it")

@@ -51,7 +51,7 @@ export async function show(view) {
  * @param {AbortSignal} signal
  */
 function tile({ name, description, members }, signal) {
-  const totals = h("div", { class: "row totals" });
+  const totals = h("div", { class: "row status-totals" });
   get(path`/boards/${name}/columns`, { signal, query: { limit: 0 } }).then((/** @type {Columns} */ { columns }) => {
     const filled = columns.filter(({ status, total }) => total > 0 && status !== "archived");
     fill(totals, filled.map(({ status, total }) => badge(`${statuses[status].title} ${total.toLocaleString("en")}`, statuses[status].tone)),

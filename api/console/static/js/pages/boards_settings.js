@@ -36,7 +36,7 @@ export async function editBoard(name, saved) {
       claim_ttl: claim_ttl?.trim() || undefined, max_runtime: max_runtime?.trim() || undefined,
       failure_limit: Number(failure_limit) || undefined, max_running: Number(max_running) || undefined,
     }).catch((error) => {
-      throw placed(error);
+      throw placed(error, { claim_ttl, max_runtime });
     });
     await saved(target);
   }
@@ -72,13 +72,19 @@ async function checkNewName(name) {
 }
 
 /**
- * Points a refusal at the setting that its message starts with.
+ * Points a refusal at its field, which the server does not name.
  * @param {unknown} error
+ * @param {Record<string, string | undefined>} durations
  */
-function placed(error) {
-  if (error instanceof Problem && error.errors.length === 0) {
-    const setting = /^(failure_limit|max_running) (.*)/.exec(error.message);
-    error.errors = setting ? [{ path: setting[1], message: `it ${setting[2]}` }] : [];
+function placed(error, durations) {
+  if (error instanceof Problem) {
+    const count = /^(failure_limit|max_running) (.*)/.exec(error.message);
+    const unreadable = error.errors.find(({ message }) => message.includes("duration"));
+    if (count) {
+      error.errors = [{ path: count[1], message: `it ${count[2]}` }];
+    } else if (unreadable) {
+      unreadable.path = Object.entries(durations).find(([, text]) => !/^([\d.]+(ms|[smhd]))*$/.test(text?.trim() ?? ""))?.[0];
+    }
   }
   return error;
 }
