@@ -78,6 +78,10 @@ func (c *chatChannel) reconcile(ctx context.Context) error {
 		return c.claim(ctx, "")
 	}
 
+	if config.TokenSecret == profiles.HeldToken {
+		c.disconnect(ChannelStatus{State: stateStopped, Reason: "it was imported and is paused; stop Hermes, then run `bulkhead import start`"})
+		return c.claim(ctx, "")
+	}
 	if err := c.dropListedPairings(ctx, config.Audience); err != nil {
 		return err
 	}

@@ -12,6 +12,9 @@ type Channels struct {
 	Slack    *Slack    `json:"slack,omitempty"`
 }
 
+// HeldToken is the token_secret of an imported bot that has not been started. Nothing reaches its platform.
+const HeldToken = "PAUSED_UNTIL_IMPORT_START"
+
 // Audience says whom a bot listens to. Ids are the platform's user ids; "*" is everyone.
 type Audience struct {
 	Owners         []string `json:"owners,omitempty" check:"user"`

@@ -125,7 +125,7 @@ func (db *DB) Purge(ctx context.Context) error {
 			batch int64
 		}{
 			{"files", largePurgeBatch}, {"skill_blobs", largePurgeBatch}, {"curator_runs", largePurgeBatch},
-			{"one_offs", purgeBatch}, {"routed_chats", purgeBatch}, {"skill_versions", purgeBatch}, {"usage", purgeBatch}, {"message_rates", purgeBatch}, {"approvals", purgeBatch}, {"job_runs", purgeBatch},
+			{"imported_items", purgeBatch}, {"one_offs", purgeBatch}, {"routed_chats", purgeBatch}, {"skill_versions", purgeBatch}, {"usage", purgeBatch}, {"message_rates", purgeBatch}, {"approvals", purgeBatch}, {"job_runs", purgeBatch},
 			{"search_entries", purgeBatch}, {"events", purgeBatch}, {"inbox", purgeBatch}, {"outbox", purgeBatch}, {"sessions", purgeBatch},
 		} {
 			statement := `DELETE FROM ` + table.name + ` WHERE ` + row + ` IN (SELECT ` + row + ` FROM ` + table.name + ` WHERE profile_id = $1 LIMIT $2)`

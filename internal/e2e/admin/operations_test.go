@@ -106,7 +106,7 @@ func TestMetricsMove(t *testing.T) {
 		equal(t, "refusals", s.Metric(`bulkhead_refusals_total{code="unauthenticated"}`), 1)
 		for _, match := range regexp.MustCompile(`(?m)^# TYPE (\S+)`).FindAllStringSubmatch(exposition, -1) {
 			if !strings.HasPrefix(match[1], "bulkhead_") {
-				t.Errorf("%s is not named bulkhead_*", name)
+				t.Errorf("%s is not named bulkhead_*", match[1])
 			}
 		}
 	})

@@ -20,11 +20,12 @@ export function brand() {
 /** @param {Server} server */
 export function newShell({ token }) {
   const main = h("main", { tabindex: -1 });
+  const profileName = h("span", { class: "muted" });
   const links = h("div", { class: "stack" });
   const menuButton = button("Menu", () => showMenu(menuButton.ariaExpanded !== "true"), { kind: "quiet", icon: "menu", iconOnly: true });
   const element = h("div", { class: "shell" },
     h("button", { class: "button skip", onclick: () => main.focus() }, "Skip to the page"),
-    h("header", { class: "top-bar" }, brand(), menuButton),
+    h("header", { class: "top-bar" }, brand(), profileName, menuButton),
     h("nav", { class: "sidebar", "aria-label": "Pages" }, brand(), links,
       h("footer", {},
         h("span", { class: "muted small" }, token.name && token.name !== token.role ? `${token.name} (${token.role})` : words(token.role)),
@@ -51,6 +52,7 @@ export function newShell({ token }) {
       h("a", { class: "nav-link", href: href(page.name), "aria-current": page === current && "page", onclick: () => showMenu(false) }, icon(page.icon), page.title));
     const stayOn = current && profilePages.includes(current) ? current.name : "health";
     showMenu(false);
+    fill(profileName, current && profilePages.includes(current) && profile);
     fill(links,
       h("div", { class: "nav-group" }, linksTo(serverPages, at)),
       profile && h("div", { class: "nav-group" },

@@ -50,6 +50,7 @@ export function form({ submit, action, blame = {}, besides }, ...content) {
   const general = h("div", { class: "stack tight", hidden: true });
   const submitButton = h("button", { type: "submit", class: "button primary" }, submit);
   const element = h("form", { class: "stack" }, ...content, general, h("div", { class: "row end" }, besides, submitButton));
+  element.addEventListener("input", ({ target }) => target instanceof Element && target.ariaInvalid && mark(target, ""));
   element.addEventListener("submit", (event) => {
     event.preventDefault();
     void whileBusy(submitButton, async () => {
