@@ -102,7 +102,7 @@ func without(value any, path []string) any {
 		}
 		return v
 	case []any:
-		if i, err := strconv.Atoi(path[0]); err == nil && i >= 0 && i < len(v) {
+		if i, err := strconv.Atoi(path[0]); err == nil && i >= 0 && i < len(v) && len(v) > 1 {
 			return slices.Delete(v, i, i+1)
 		}
 	}

@@ -101,6 +101,11 @@ func seemsSecret(text string) bool {
 // public is the text of a setting that is to go into the document, and whether it can.
 func (p *Profile) public(s setting) (text string, safe bool) {
 	text = s.text()
+	for _, reference := range configReference.FindAllStringSubmatch(s.raw(), -1) {
+		if p.Secrets[reference[1]] != "" { // it may be too short to be recognised
+			return text, false
+		}
+	}
 	return text, !p.holdsSecret(text)
 }
 

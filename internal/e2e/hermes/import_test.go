@@ -60,7 +60,6 @@ func answer(r model.Request) model.Answer {
 }
 
 func TestAHomeArrivesPausedAndGoesOnWhereItWas(t *testing.T) {
-	t.Parallel()
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		fake, platform := model.Start(t, answer), telegram.Start(t)
 		rootBot, oldBot := platform.AddBot(rootToken), platform.AddBot(oldToken)
@@ -123,7 +122,6 @@ func TestAHomeArrivesPausedAndGoesOnWhereItWas(t *testing.T) {
 }
 
 func TestImportingAgainAddsOnlyWhatIsNew(t *testing.T) {
-	t.Parallel()
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		fake, platform := model.Start(t, answer), telegram.Start(t)
 		home, state := makeHome(t, fake.URL, platform.URL)
