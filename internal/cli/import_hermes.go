@@ -162,6 +162,9 @@ func (r *hermesImport) conclude() error {
 	for _, note := range r.home.Notes {
 		r.line("- %s\n", oneLine(note))
 	}
+	for _, cause := range r.home.Unread { // once more, or they would be lost among the notes
+		r.warn("%s", oneLine(cause))
+	}
 	start, imported := r.api.commandLine("import start"), r.imported()
 	switch {
 	case r.dryRun:
@@ -173,7 +176,7 @@ func (r *hermesImport) conclude() error {
 	var failed []string
 	for _, result := range r.results {
 		if result.Outcome == importFailed {
-			failed = append(failed, result.Kind+" "+result.Name)
+			failed = append(failed, "\n  "+result.Kind+" "+result.Name+": "+oneLine(result.Error))
 		}
 	}
 	r.result(struct {
@@ -184,7 +187,7 @@ func (r *hermesImport) conclude() error {
 		Start  string          `json:"start"`
 	}{r.dryRun, r.results, r.home.Notes, len(failed), start})
 	if len(failed) > 0 {
-		return &problem{Code: "import_incomplete", Detail: "cannot import " + strings.Join(failed, ", ") + "; mend that and run the same command again, which repeats nothing"}
+		return &problem{Code: "import_incomplete", Detail: "these cannot be imported; mend them and run the same command again, which repeats nothing:" + strings.Join(failed, "")}
 	}
 	return nil
 }

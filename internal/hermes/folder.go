@@ -125,6 +125,7 @@ func (f *folder) list(name string) []fs.DirEntry {
 func (f *folder) leaveOut(err error) {
 	if err != nil {
 		f.note("left out: %v", err)
+		f.home.Unread = append(f.home.Unread, f.scrub(err.Error()))
 	}
 }
 

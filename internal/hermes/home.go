@@ -27,6 +27,8 @@ type Home struct {
 	Profiles []*Profile
 	Boards   []*Board
 	Notes    []string
+	// Unread says which files could not be read so far, and why.
+	Unread []string
 
 	files   *os.Root
 	renames map[string]string

@@ -2,6 +2,7 @@ package hermes
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -41,7 +42,7 @@ func (p *Profile) Skills(visit func(skill skills.ImportedSkill, size int) error)
 				err = errors.New("another skill has the same name")
 			}
 			if err != nil {
-				p.note("left out: %s: %v", p.at(dir+"/"+at), err)
+				p.leaveOut(fmt.Errorf("%s: %w", p.at(dir+"/"+at), err))
 				continue
 			}
 			for _, warning := range warnings {
