@@ -22,7 +22,16 @@ const (
 )
 
 func (a *App) dataOptions() api.DataOptions {
-	return api.DataOptions{Keeper: &backup.Keeper{DB: a.db, Vault: a.vault, Registry: a.registry, Workspaces: a.folder.path(workspacesFolder), Scratch: a.scratch}}
+	return api.DataOptions{Keeper: &backup.Keeper{
+		DB: a.db, Vault: a.vault, Registry: a.registry, Workspaces: a.folder.path(workspacesFolder), Scratch: a.scratch, Resume: a.resumeImported,
+	}}
+}
+
+// resumeImported takes up the work that came with a profile. The import stands even if that fails.
+func (a *App) resumeImported(ctx context.Context, name string) {
+	if err := a.resume(ctx, []string{name}); err != nil {
+		a.log.ErrorContext(ctx, "cannot take up an imported profile's jobs and upkeep; restart the server", "profile", name, "error", err)
+	}
 }
 
 // scratch names a new folder that the next start removes.
@@ -49,7 +58,15 @@ func holdFolder(ctx context.Context, config Config) (*App, error) {
 }
 
 func (a *App) clearScratch() error {
-	return backup.RemoveAll(a.folder.path(filepath.Join(a.folder.seat, scratchFolder)))
+	dir := a.folder.path(filepath.Join(a.folder.seat, scratchFolder))
+	// What else is staged among the workspaces may be another node's.
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if err := backup.RemoveScratch(filepath.Join(dir, entry.Name()), a.folder.path(workspacesFolder)); err != nil {
+			return err
+		}
+	}
+	return backup.RemoveAll(dir)
 }
 
 // openStore opens the folder's SQLite file if url is empty.
@@ -147,7 +164,7 @@ func (a *App) migratedCopy(ctx context.Context, source *store.DB) (*store.DB, er
 		return nil, err
 	}
 	defer file.Close()
-	stage, err := backup.Unpack(ctx, file, dir, "")
+	stage, err := backup.Unpack(ctx, file, dir, dir, "")
 	if err != nil {
 		return nil, err
 	}

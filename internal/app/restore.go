@@ -13,6 +13,7 @@ import (
 	"bulkhead/internal/backup"
 	"bulkhead/internal/ids"
 	"bulkhead/internal/store"
+	"bulkhead/internal/workspace"
 	"bulkhead/secrets"
 )
 
@@ -21,6 +22,7 @@ import (
 const (
 	restoringFolder = "restoring"
 	markFile        = "transaction"
+	scratchFile     = "scratch" // the name that the stage had, which its workspaces still go by
 	replacedFolder  = "replaced"
 )
 
@@ -32,6 +34,8 @@ type Restored struct {
 	backup.Manifest
 	backup.Summary
 	Replaced string `json:"replaced,omitempty"` // the folder with what was there before
+	// ReplacedWorkspaces is set if the old workspaces had to stay on their own volume.
+	ReplacedWorkspaces string `json:"replaced_workspaces,omitempty"`
 }
 
 // Restore replaces an installation's data with a backup's.
@@ -49,7 +53,7 @@ func Restore(ctx context.Context, config Config, in io.Reader, options RestoreOp
 	if err != nil {
 		return done, err
 	}
-	stage, err := backup.Unpack(ctx, in, dir, "")
+	stage, err := backup.Unpack(ctx, in, dir, a.folder.path(workspacesFolder), "")
 	if err != nil {
 		return done, err
 	}
@@ -75,7 +79,10 @@ func Restore(ctx context.Context, config Config, in io.Reader, options RestoreOp
 	if !options.Force && (occupied || a.folderHoldsData(ctx)) {
 		return done, errors.New("there is data here already. Nothing was changed; add --force to replace it, which keeps a copy in the data folder")
 	}
-	if err := os.Mkdir(filepath.Join(dir, replacedFolder), 0o700); err != nil {
+	if err := workspace.CheckSwap(a.folder.path(workspacesFolder), stage.Staging); err != nil {
+		return done, fmt.Errorf("the workspaces cannot be replaced, so nothing was changed: %w", err)
+	}
+	if err := errors.Join(os.Mkdir(filepath.Join(dir, replacedFolder), 0o700), os.WriteFile(filepath.Join(dir, scratchFile), []byte(filepath.Base(dir)), 0o600)); err != nil {
 		return done, err
 	}
 	if url == "" {
@@ -88,7 +95,7 @@ func Restore(ctx context.Context, config Config, in io.Reader, options RestoreOp
 	if err != nil {
 		return done, err
 	}
-	done.Replaced, err = a.putInPlace(url != "")
+	done.Replaced, done.ReplacedWorkspaces, err = a.putInPlace(url != "")
 	return done, err
 }
 
@@ -112,7 +119,7 @@ func (a *App) fitKey(ctx context.Context, stage *backup.Stage, options RestoreOp
 
 // folderHoldsData takes a database that cannot be read for one that does.
 func (a *App) folderHoldsData(ctx context.Context) bool {
-	if workspaces, _ := os.ReadDir(a.folder.path(workspacesFolder)); len(workspaces) > 0 || !a.folder.has(databaseFile) {
+	if workspaces, _ := workspace.Names(a.folder.path(workspacesFolder)); len(workspaces) > 0 || !a.folder.has(databaseFile) {
 		return len(workspaces) > 0
 	}
 	db, err := a.openStore(ctx, "", false)
@@ -175,17 +182,17 @@ func (a *App) finishRestore(ctx context.Context) error {
 			return a.dropRestoring()
 		}
 	}
-	_, err = a.putInPlace(len(mark) > 0)
+	_, _, err = a.putInPlace(len(mark) > 0)
 	return err
 }
 
-// putInPlace can be cut short after any step and run again. It returns the folder of what it replaced, if anything.
-func (a *App) putInPlace(postgres bool) (kept string, err error) {
+// putInPlace can be cut short after any step and run again. It returns the folders of what it replaced, if anything.
+func (a *App) putInPlace(postgres bool) (kept, keptWorkspaces string, err error) {
 	staged := func(name string) string { return filepath.Join(restoringFolder, name) }
-	replaced := a.folder.path(staged(replacedFolder))
+	replaced, keptName := a.folder.path(staged(replacedFolder)), replacedFolder+time.Now().UTC().Format("-20060102-150405.000")
 	if a.folder.has(staged(databaseFile)) {
 		if err := a.folder.moveDatabase(filepath.Join(replaced, databaseFile)); err != nil {
-			return "", err
+			return "", "", err
 		}
 		if postgres {
 			err = a.folder.write(postgresFile, nil)
@@ -193,30 +200,47 @@ func (a *App) putInPlace(postgres bool) (kept string, err error) {
 			err = os.Rename(a.folder.path(staged(databaseFile)), a.folder.path(databaseFile))
 		}
 		if err != nil {
-			return "", err
+			return "", "", err
 		}
 	}
-	if a.folder.has(staged(backup.WorkspacesFolder)) {
-		_ = syscall.Rmdir(a.folder.path(workspacesFolder)) // an empty one is not worth keeping
-		if err := moveIfThere(a.folder.path(workspacesFolder), filepath.Join(replaced, workspacesFolder)); err != nil {
-			return "", err
-		}
-		if err := os.Rename(a.folder.path(staged(backup.WorkspacesFolder)), a.folder.path(workspacesFolder)); err != nil {
-			return "", err
+	scratch, err := a.restoringScratch()
+	if err != nil {
+		return "", "", err
+	}
+	workspaces := a.folder.path(workspacesFolder)
+	staging := workspace.Staging(workspaces, scratch)
+	if err := workspace.Swap(workspaces, staging); err != nil {
+		return "", "", fmt.Errorf("a restore is unfinished, and the next start goes on with it: %w", err)
+	}
+	if old := filepath.Join(staging, workspace.Outgoing); moveIfThere(old, filepath.Join(replaced, workspacesFolder)) != nil {
+		keptWorkspaces = filepath.Join(workspaces, "."+keptName)
+		if err := os.Rename(old, keptWorkspaces); err != nil {
+			return "", "", err
 		}
 	}
 	if entries, _ := os.ReadDir(replaced); len(entries) > 0 {
-		kept = a.folder.path(replacedFolder + time.Now().UTC().Format("-20060102-150405.000"))
+		kept = a.folder.path(keptName)
 		if err := os.Rename(replaced, kept); err != nil {
-			return "", err
+			return "", "", err
 		}
 	}
-	return kept, a.dropRestoring()
+	syscall.Sync() // the two volumes keep no order between them
+	return kept, keptWorkspaces, a.dropRestoring()
+}
+
+// restoringScratch returns the scratch folder that the restoring folder was.
+func (a *App) restoringScratch() (string, error) {
+	name, err := os.ReadFile(a.folder.path(filepath.Join(restoringFolder, scratchFile)))
+	if err != nil {
+		return "", err
+	}
+	other, err := a.scratch()
+	return filepath.Join(filepath.Dir(other), string(name)), err
 }
 
 // dropRestoring renames first, since half of the folder could pass for a restore that is decided.
 func (a *App) dropRestoring() error {
-	dir, err := a.scratch()
+	dir, err := a.restoringScratch()
 	if err != nil {
 		return err
 	}

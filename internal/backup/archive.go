@@ -31,7 +31,7 @@ const (
 	manifestEntry = "manifest.json"
 	summaryEntry  = "summary.json"
 	tablesFolder  = "tables"
-	// WorkspacesFolder has that name in an archive and in a Stage.
+	// WorkspacesFolder has that name in an archive.
 	WorkspacesFolder = "workspaces"
 
 	maxNoteBytes = 1 << 20 // of the manifest and of the summary

@@ -41,7 +41,7 @@ func archiveOf(t testing.TB, schema int64, entries ...string) []byte {
 }
 
 func TestAnOlderSchemaIsMigrated(t *testing.T) {
-	stage, err := Unpack(t.Context(), bytes.NewReader(archiveOf(t, 1)), filepath.Join(t.TempDir(), "stage"), "")
+	stage, err := Unpack(t.Context(), bytes.NewReader(archiveOf(t, 1)), filepath.Join(t.TempDir(), "stage"), t.TempDir(), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,11 +60,12 @@ func TestAnUnsoundArchiveIsRefusedAndLeavesNothing(t *testing.T) {
 	}{
 		{"foreign", "not_a_backup", []byte("hello")},
 		{"newer", "newer_backup", archiveOf(t, store.LatestSchema()+1)},
+		{"a hidden workspace", "damaged_backup", archiveOf(t, 1, ".replaced")},
 		{"a path upwards", "damaged_backup", archiveOf(t, 1, "p", "p/..")},
 		{"a link for an area", "damaged_backup", archiveOf(t, 1, "p", "p/owners", "p/owners/files -> "+outside)},
 		{"a path through a link", "damaged_backup", archiveOf(t, 1, "p", "p/owners", "p/owners/files", "p/owners/files/l -> "+outside, "p/owners/files/l/x")},
 	} {
-		_, err := Unpack(t.Context(), bytes.NewReader(c.data), filepath.Join(outside, "stage"), "")
+		_, err := Unpack(t.Context(), bytes.NewReader(c.data), filepath.Join(outside, "stage"), outside, "")
 		if left, _ := os.ReadDir(outside); fault.As(err) == nil || fault.As(err).Code != c.code || len(left) > 0 {
 			t.Errorf("%s: got %v, and %v is left", c.name, err, left)
 		}

@@ -21,7 +21,8 @@ type Keeper struct {
 	Vault      *secrets.Vault
 	Registry   *profiles.Registry
 	Workspaces string
-	Scratch    func() (string, error) // names a new folder on the workspaces' file system
+	Scratch    func() (string, error)                 // names a new folder on the workspaces' file system
+	Resume     func(ctx context.Context, name string) // takes up the stored work of a profile that has arrived
 }
 
 // Protection says what becomes of a profile's secrets in a file. By default they stay under the master key.

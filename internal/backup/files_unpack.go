@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"bulkhead/internal/workspace"
 )
 
 // unpacker writes an entry only as a new name in a folder that it has made itself and still has open.
@@ -36,6 +38,9 @@ func (u *unpacker) add(h *tar.Header, content io.Reader) (err error) {
 	depth, base := len(parts)-1, parts[len(parts)-1]
 	misplaced := damaged(fmt.Sprintf("%.200q is out of place", h.Name))
 	if depth < 1 || depth > min(len(u.open), maxDepth+1) || slices.Contains([]string{"", ".", ".."}, base) || u.open[depth-1].header.Name != path.Dir(h.Name) {
+		return misplaced
+	}
+	if !workspace.IsName(parts[1]) {
 		return misplaced
 	}
 	if err := u.closeTo(depth); err != nil {

@@ -14,6 +14,7 @@ import (
 	"bulkhead/internal/fault"
 	"bulkhead/internal/ids"
 	"bulkhead/internal/store"
+	"bulkhead/internal/workspace"
 	"bulkhead/profiles"
 	"bulkhead/secrets"
 )
@@ -41,7 +42,7 @@ func (k *Keeper) Import(ctx, upkeep context.Context, in io.Reader, options Impor
 	if err != nil {
 		return done, err
 	}
-	stage, err := Unpack(ctx, in, dir, options.Profile)
+	stage, err := Unpack(ctx, in, dir, k.Workspaces, options.Profile)
 	if err != nil {
 		return done, err
 	}
@@ -89,8 +90,10 @@ func (k *Keeper) Import(ctx, upkeep context.Context, in io.Reader, options Impor
 		if abandoned, _ := k.DB.AbandonArrival(upkeep, done.ID); abandoned && RemoveAll(filepath.Join(k.Workspaces, done.ID)) == nil {
 			_ = k.DB.Purge(upkeep) // or else the next start does
 		}
+		return done, err
 	}
-	return done, err
+	k.Resume(upkeep, done.Name)
+	return done, nil
 }
 
 func (k *Keeper) unlock(source *store.Tx, manifest Manifest, a *arrival, passphrase secrets.Value) (transfer *secrets.Transfer, err error) {
@@ -138,13 +141,13 @@ func (k *Keeper) takenTokens(ctx context.Context, source *store.Tx, originalID s
 
 func (k *Keeper) takeWorkspace(stage *Stage, a *arrival) error {
 	// The id is the file's word, so it is looked for, and never made into a path.
-	staged := filepath.Join(stage.Dir, WorkspacesFolder)
+	staged := filepath.Join(stage.Staging, workspace.Incoming)
 	entries, err := os.ReadDir(staged)
 	for _, entry := range entries {
 		if entry.Name() == a.oldID {
 			dir := filepath.Join(staged, entry.Name())
 			// The server trusts what it keeps there, and makes it again.
-			if err := errors.Join(RemoveAll(filepath.Join(dir, "kept")), os.MkdirAll(k.Workspaces, 0o700)); err != nil {
+			if err := RemoveAll(filepath.Join(dir, "kept")); err != nil {
 				return err
 			}
 			return os.Rename(dir, filepath.Join(k.Workspaces, a.newID))

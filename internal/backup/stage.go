@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"maps"
@@ -31,10 +32,12 @@ type Stage struct {
 	Summary  Summary
 	DB       *store.DB
 	Dir      string
+	Staging  string // on the workspaces' volume; the files are in its workspace.Incoming
 }
 
-// Unpack makes a Stage in a new folder, and leaves nothing if it fails. Of a whole backup it takes only the named profile, if one is named.
-func Unpack(ctx context.Context, in io.Reader, dir, profile string) (_ *Stage, err error) {
+// Unpack makes a Stage in a new folder, with its files in a hidden one in workspaces, and leaves nothing if it fails.
+// Of a whole backup it takes only the named profile, if one is named.
+func Unpack(ctx context.Context, in io.Reader, dir, workspaces, profile string) (_ *Stage, err error) {
 	r, err := newReader(in)
 	if err != nil {
 		return nil, err
@@ -46,7 +49,7 @@ func Unpack(ctx context.Context, in io.Reader, dir, profile string) (_ *Stage, e
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s := &Stage{Manifest: r.manifest, Dir: dir}
+	s := &Stage{Manifest: r.manifest, Dir: dir, Staging: workspace.Staging(workspaces, dir)}
 	defer func() {
 		if err != nil {
 			_ = s.Remove()
@@ -58,11 +61,14 @@ func Unpack(ctx context.Context, in io.Reader, dir, profile string) (_ *Stage, e
 	if err := s.DB.MigrateTo(ctx, r.manifest.Schema); err != nil {
 		return nil, err
 	}
-	files, err := newUnpacker(filepath.Join(dir, WorkspacesFolder))
+	if err := os.MkdirAll(s.Staging, 0o700); err != nil {
+		return nil, fmt.Errorf("cannot unpack the workspaces, so nothing was changed; %s must be a folder that this user can write: %w", workspaces, err)
+	}
+	files, err := newUnpacker(filepath.Join(s.Staging, workspace.Incoming))
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{reader: r, dir: dir, tables: tables, files: files, profile: profile, rows: map[string]int64{}}
+	l := &loader{reader: r, stage: s, tables: tables, files: files, profile: profile, rows: map[string]int64{}}
 	err = s.DB.Load(ctx, func(into *store.Bulk) (err error) {
 		if s.Summary, err = r.each(func(h *tar.Header) error { return errors.Join(l.load(into, h), ctx.Err()) }); err != nil {
 			return err
@@ -84,7 +90,18 @@ func (s *Stage) Remove() error {
 	if s.DB != nil {
 		err = s.DB.Close()
 	}
-	return errors.Join(err, RemoveAll(s.Dir))
+	return errors.Join(err, RemoveScratch(s.Dir, filepath.Dir(s.Staging)))
+}
+
+// RemoveScratch deletes a scratch folder, and first what was staged with it among the workspaces, to which only its name leads.
+func RemoveScratch(dir, workspaces string) error {
+	staging := workspace.Staging(workspaces, dir)
+	if _, err := os.Lstat(staging); err == nil {
+		if err := RemoveAll(staging); err != nil {
+			return err
+		}
+	}
+	return RemoveAll(dir)
 }
 
 // RemoveAll deletes a folder that may hold workspaces, whose own folders may be read-only.
@@ -113,7 +130,7 @@ func encrypted(t store.Table) bool {
 
 type loader struct {
 	*reader
-	dir                string
+	stage              *Stage
 	tables             []store.Table
 	files              *unpacker
 	profile, profileID string
@@ -126,9 +143,13 @@ func (l *loader) load(into *store.Bulk, h *tar.Header) error {
 	if folder == WorkspacesFolder && l.profile != "" && name != l.profileID {
 		return nil
 	}
+	dir, whose := l.stage.Dir, "data folder's"
+	if folder == WorkspacesFolder {
+		dir, whose = l.stage.Staging, "workspaces'"
+	}
 	var disk syscall.Statfs_t
-	if syscall.Statfs(l.dir, &disk) == nil && float64(h.Size)+spareBytes > float64(disk.Bavail)*float64(disk.Bsize) {
-		return fault.New(fault.TooLarge, "no_room", "the data folder's disk has no room to unpack the file; free some space and try again")
+	if syscall.Statfs(dir, &disk) == nil && float64(h.Size)+spareBytes > float64(disk.Bavail)*float64(disk.Bsize) {
+		return fault.New(fault.TooLarge, "no_room", "the %s disk has no room to unpack the file; free some space and try again", whose)
 	}
 	if folder == WorkspacesFolder {
 		return l.files.add(h, l.reader)

@@ -71,6 +71,10 @@ func (v *invocation) newRestore() *cobra.Command {
 		if done.Replaced != "" {
 			v.line("What was here before is in %s; delete it once all is well.", done.Replaced)
 		}
+		if done.ReplacedWorkspaces != "" {
+			v.line("The workspaces from before stay on their volume, in %s; delete it once all is well.", done.ReplacedWorkspaces)
+		}
+		v.line("API tokens and pairings that were revoked since the backup work again; revoke them again.")
 		if options.WithoutSecrets {
 			v.line("The secrets were left out; `bulkhead status` names those to set again.")
 		} else {

@@ -119,18 +119,12 @@ func TestABackupComesBackOnEitherDatabase(t *testing.T) {
 	})
 }
 
-func TestARestoreThatACrashCutShortIsFinishedAndThenMovesToPostgres(t *testing.T) {
+func TestAnInstallationMovesToPostgres(t *testing.T) {
 	t.Parallel()
 	url := storetest.Postgres(t)
 	s := e2e.New(t, "").Start()
 	fill(t, s, "acme", marker)
 	s.Stop()
-	// The database is in place, and the workspaces are not yet.
-	check(t, os.MkdirAll(filepath.Join(s.Data, "restoring", "replaced"), 0o700))
-	check(t, os.Rename(filepath.Join(s.Data, "workspaces"), filepath.Join(s.Data, "restoring", "workspaces")))
-	want(t, s.CLI("", "profile", "list"), 0, "acme")
-	filesOf(t, s)
-
 	want(t, s.CLI("", "migrate", "--database", url), 0, "Copied and verified")
 	want(t, s.CLI("", "profile", "list"), 1, "kept in PostgreSQL")
 	s.Env = append(s.Env, "BULKHEAD_DATABASE="+url)
