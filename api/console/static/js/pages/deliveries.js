@@ -1,6 +1,6 @@
 import { call, path, Problem } from "../lib/api.js";
 import { confirmFirst } from "../lib/dialog.js";
-import { fill, h, useStyles } from "../lib/dom.js";
+import { fill, useStyles } from "../lib/dom.js";
 import { when, words } from "../lib/format.js";
 import { badge, button, card, empty, notice, pageHeader, table, toast } from "../lib/ui.js";
 import { every } from "../lib/view.js";
