@@ -95,6 +95,9 @@ func (c *Curator) Overview(ctx context.Context) (o Overview, err error) {
 		if o.NextRunAt, err = c.due(ctx, settings.Curator); err != nil {
 			return o, err
 		}
+		if o.NextRunAt.After(now().AddDate(heldYears/2, 0, 0)) {
+			o.NextRunAt = time.Time{}
+		}
 	}
 	if o.Proposals, err = store.Collect(c.options.DB.Read(ctx), `SELECT id FROM curator_runs WHERE profile_id = $1 AND change_set = $2 ORDER BY seq`,
 		store.Args{proposed}, func(id *string) []any { return []any{id} }); err != nil {

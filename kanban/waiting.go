@@ -63,6 +63,9 @@ func (v *visit) unable(worker member) string {
 		if info, err := v.options.Profile(worker.name); err != nil || info.ID != worker.id {
 			return fmt.Sprintf("the profile %s that it was given to was deleted and is not a member of the board; assign it again", worker.name)
 		}
+		if held, _ := v.exists(`SELECT 1 FROM imported_boards WHERE board = $1 AND NOT started`, v.board.Name); held { // or what follows, which is true too
+			return "the board is paused; run `bulkhead import start`"
+		}
 		return fmt.Sprintf("%s is not a member of the board; add it again, or assign the task to another", worker.name)
 	}
 	err := v.options.Ready(worker.name)

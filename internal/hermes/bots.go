@@ -68,7 +68,7 @@ func (p *Profile) readBot(platform string, b blocks) {
 		home, thread = set, p.variable(prefix+"HOME_CHANNEL_THREAD_ID")
 	}
 	bot := section{
-		"token_secret": adopt.HeldToken, "home_chat": place(home, thread), "require_mention": b.get("require_mention").flag(),
+		"token_secret": profiles.HeldToken, "home_chat": place(home, thread), "require_mention": b.get("require_mention").flag(),
 		"busy":      p.config.get("display.busy_input_mode").oneOf("queue", "interrupt", "steer"),
 		"streaming": p.gatewaySetting("streaming.enabled").flag(),
 		"strangers": cmp.Or(b.get("unauthorized_dm_behavior"), p.gatewaySetting("unauthorized_dm_behavior")).oneOf("pair", "ignore"),

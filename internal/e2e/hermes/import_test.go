@@ -81,7 +81,8 @@ func TestAHomeArrivesPausedAndGoesOnWhereItWas(t *testing.T) {
 		lacks(t, get(s, "profiles/helper"), `"terminal"`)
 		has(t, get(s, "profiles/default/secrets"), "TELEGRAM_BOT_TOKEN", "MODEL_API_KEY", "WEBHOOK_BUILD_SECRET")
 		has(t, get(s, "profiles/default/skills/fog"), `"state":"archived"`)
-		has(t, get(s, "boards/default/tasks/t_00000002"), `"status":"ready"`, "Use the red tin.", "Scraped to the metal.", "log.txt")
+		has(t, get(s, "boards/default/tasks/t_00000002"), `"status":"ready"`, "Use the red tin.", "Scraped to the metal.", "log.txt", "the board is paused")
+		lacks(t, get(s, "profiles/default/curator"), "next_run_at")
 		has(t, get(s, "profiles/default/sessions/hermes-long/messages?limit=1000"), `"line 1000"`)
 
 		// It can be tried at once, while nothing starts by itself.

@@ -157,7 +157,7 @@ func (b *batch) addSecrets(ctx context.Context, values map[string]string) error 
 		}
 		if !slices.ContainsFunc(stored, func(l secrets.Listing) bool { return l.Name == name }) {
 			value := secrets.NewValue(values[name])
-			if err = b.Gateway.CheckSecrets(ctx, map[string]secrets.Value{HeldToken: value, name: value}); err == nil {
+			if err = b.Gateway.CheckSecrets(ctx, map[string]secrets.Value{profiles.HeldToken: value, name: value}); err == nil {
 				err = b.Vault.Set(ctx, map[string]secrets.Value{name: value})
 			}
 		}

@@ -14,9 +14,6 @@ import (
 	"bulkhead/profiles"
 )
 
-// HeldToken is the token_secret of a bot that waits for the start. No secret has this name, so nothing can reach the bot's platform.
-const HeldToken = "PAUSED_UNTIL_IMPORT_START"
-
 // Platforms are those whose bots can be imported.
 func Platforms() []string { return []string{"telegram", "discord", "slack"} }
 
@@ -81,7 +78,7 @@ func (im *Importer) startBot(ctx context.Context, info *profiles.Info, platform 
 	}
 	channels, _ := document["channels"].(map[string]any)
 	bot, _ := channels[platform].(map[string]any)
-	if bot["token_secret"] != HeldToken {
+	if bot["token_secret"] != profiles.HeldToken {
 		return false, nil
 	}
 	bot["token_secret"] = TokenName(platform)
