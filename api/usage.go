@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"bulkhead/api/internal/param"
 	"bulkhead/internal/tokens"
@@ -14,6 +15,11 @@ type profileUsageQuery struct {
 	param.Usage
 }
 
+type topUpInput struct {
+	param.InProfile
+	Body usage.TopUp
+}
+
 func (s *Server) addUsage() {
 	handle(s, route{method: http.MethodGet, path: "/api/v1/usage", summary: "Report the tokens and cost of every profile", rule: allow("usage.list", tokens.Viewer)},
 		func(ctx context.Context, in *param.Usage) (*answer[page[usage.Row]], error) {
@@ -23,6 +29,23 @@ func (s *Server) addUsage() {
 		rule: allow("profile.usage", tokens.Viewer, tokens.Owner).inProfile().atHolder()},
 		func(ctx context.Context, in *profileUsageQuery) (*answer[page[usage.Row]], error) {
 			return reply(listUsage(ctx, in.Usage, s.options.Usage.Report))
+		})
+	handle(s, route{method: http.MethodPost, path: profilePath + "/top-ups", summary: "Add to a cap, or to a person's allowance, until it resets",
+		rule: allow(usage.TopUpAction, tokens.Owner).inProfile().atHolder().audited()},
+		func(ctx context.Context, in *topUpInput) (*answer[usage.ToppedUp], error) {
+			done, err := s.options.Usage.TopUp(ctx, in.Body, callOf(ctx).token.Role == tokens.Admin)
+			if err == nil {
+				callOf(ctx).entry.Target = done.Target()
+			}
+			return reply(done, err)
+		})
+	handle(s, route{method: http.MethodGet, path: profilePath + "/allowances", summary: "List the people whose allowance has run low today",
+		rule: allow("profile.allowances", tokens.Viewer, tokens.Owner).inProfile().atHolder()},
+		func(ctx context.Context, in *profileList) (*answer[page[usage.PersonSpend]], error) {
+			people, err := s.options.Usage.RunningLow(ctx)
+			after := in.From()
+			people = slices.DeleteFunc(people, func(p usage.PersonSpend) bool { return p.Person <= after })
+			return reply(pageOf(people, in.Limit, func(p usage.PersonSpend) string { return p.Person }), err)
 		})
 }
 

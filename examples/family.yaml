@@ -21,6 +21,8 @@ name: homework
 extends: base
 soul: You are a patient tutor. Give hints before answers.
 model: {provider: ollama, name: llama3.2, context_window: 8192}
+people:
+  members: {daily_tokens: 200000} # a parent can add to it for one day: /topup 50k telegram:1003
 channels:
   telegram:
     owners: [1001]

@@ -48,7 +48,7 @@ func (c budgetCollector) Collect(out chan<- prometheus.Metric) {
 	limited, cancel := context.WithTimeout(c.gateway.root, 5*time.Second)
 	defer cancel()
 	for _, info := range options.Registry.List() {
-		if info.Settings == nil || info.Settings.Budget == (profiles.Budget{}) {
+		if info.Settings == nil || !info.Settings.Budget.Caps() {
 			continue
 		}
 		ctx, err := options.Registry.Enter(limited, info.Name)

@@ -25,11 +25,15 @@ func (c *chatChannel) spell(text string) string {
 }
 
 // spellAdded is spell for a feature's text. That can quote a person or a model, whose paths must stay as they are,
-// so only a code span that begins with an added command is changed.
+// so only a code span that begins with an added command, or with a budget's /topup, is changed.
 func (c *chatChannel) spellAdded(text string) string {
 	if speller, differs := c.platform.(channel.Speller); differs {
+		names := []string{"topup"}
 		for _, added := range c.options.Commands() {
-			slash, spelled := "`/"+added.Name, "`"+speller.Spell(added.Name)
+			names = append(names, added.Name)
+		}
+		for _, name := range names {
+			slash, spelled := "`/"+name, "`"+speller.Spell(name)
 			text = strings.NewReplacer(slash+" ", spelled+" ", slash+"`", spelled+"`").Replace(text)
 		}
 	}

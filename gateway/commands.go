@@ -21,7 +21,7 @@ type command struct {
 	run func(b *batch, tx *store.Tx, a arrival) (string, error)
 	// inTurn answers after the messages before it. A command that has both waits only if it has arguments.
 	inTurn func(o order, ctx context.Context) (sessions.Event, error)
-	aside  bool // it changes nothing, so it takes its turn in a session of its own
+	aside  bool // it leaves the conversation alone, so it takes its turn in a session of its own
 	costly bool // it calls the model, so it counts as one of a person's messages
 }
 
@@ -42,6 +42,7 @@ func commands() []command {
 		{name: "deny", help: "refuse a waiting command", arguments: "the request's id", ownersOnly: never, run: (*batch).denyCommand},
 		{name: "status", help: "show what I am doing", ownersOnly: never, run: (*batch).statusCommand},
 		{name: "usage", help: "show the tokens used today and this month", ownersOnly: never, inTurn: order.usage, aside: true},
+		{name: "topup", help: "add to a budget or an allowance until it resets", arguments: "an amount such as 20k or 2usd, then a person's id or month", ownersOnly: always, inTurn: order.topUp, aside: true},
 		{name: "whoami", help: "show your id, role and tools", ownersOnly: never, run: (*batch).whoamiCommand},
 		{name: "sethome", help: "send my notices to this chat", ownersOnly: always, run: (*batch).setHomeCommand},
 		{name: "pair", help: "let a stranger in by their code, or list who is paired", arguments: "CODE [guest|member|owner], deny CODE, or revoke ID", ownersOnly: always, run: (*batch).pairCommand},

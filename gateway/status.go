@@ -210,7 +210,7 @@ func audienceWarnings(path string, a *profiles.Audience, settings *profiles.Sett
 	switch {
 	case role == profiles.Owner:
 		return []string{path + `.owners has "*", so anyone who finds the bot is an owner`}
-	case open && settings.Budget == (profiles.Budget{}) && strangers.MessagesPerHour == 0 && strangers.DailyTokens == 0:
+	case open && !settings.Budget.Caps() && strangers.MessagesPerHour == 0 && strangers.DailyTokens == 0:
 		return []string{path + ` is open to "*", and nothing caps what strangers can spend on the model; set a budget, or messages_per_hour or daily_tokens under people.` + string(role) + "s"}
 	}
 	return nil

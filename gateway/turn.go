@@ -149,6 +149,11 @@ func (t *tenant) finish(ctx context.Context, m *message, outcome sessions.Event,
 				outcome.Text = "something went wrong on our side (" + failure.Code + "); please try again later"
 			}
 			label, toChat = "failed", "I could not answer: "+outcome.Text
+			if m.Origin != nil && failure.Code == usage.Exceeded {
+				if c := t.channelOf(m.Origin); c != nil {
+					toChat = c.spellAdded(toChat)
+				}
+			}
 			if m.Hook != "" { // nobody in that chat has asked
 				toChat = ""
 			}

@@ -111,7 +111,13 @@ type Budget struct {
 	MonthlyTokens int64   `json:"monthly_tokens,omitempty"`
 	DailyUSD      float64 `json:"daily_usd,omitempty"`
 	MonthlyUSD    float64 `json:"monthly_usd,omitempty"`
+
+	// OwnerTopUpPercent is the share of each cap that owners may add to it in its day or month.
+	OwnerTopUpPercent int64 `json:"owner_top_up_percent,omitempty"`
 }
+
+// Caps reports whether any cap is set.
+func (b Budget) Caps() bool { return b.DailyTokens > 0 || b.MonthlyTokens > 0 || b.inDollars() }
 
 func (b Budget) inDollars() bool { return b.DailyUSD > 0 || b.MonthlyUSD > 0 }
 

@@ -18,7 +18,7 @@ var (
 
 // bangCommands may be written as !name. Any other word after a ! is just text.
 func bangCommands() []string {
-	return []string{"new", "stop", "status", "help", "model", "usage", "retry", "undo", "compress", "approve", "deny", "whoami", "sethome", "skill", "pair", "kanban", "cron", "curator"}
+	return []string{"new", "stop", "status", "help", "model", "usage", "topup", "retry", "undo", "compress", "approve", "deny", "whoami", "sethome", "skill", "pair", "kanban", "cron", "curator"}
 }
 
 // plainText undoes Slack's escapes, and takes out the mentions of the user me.

@@ -88,7 +88,7 @@ BULKHEAD_TOKEN_FILE. The exit status is 0 on success, 1 on failure and 2 on wron
   BULKHEAD_TOKEN_FILE=admin.token bulkhead status --url https://bots.example.com`,
 		SilenceUsage: true, SilenceErrors: true,
 	}, v.newInit(), newServe(v.terminal, v.printer), v.newChat(), v.newStatus(), v.newApply(), v.newProfile(), v.newSecret(), v.newKey(),
-		v.newToken(), v.newSession(), v.newApproval(), v.newSkill(), v.newUsage(), v.newCron(), v.newKanban(),
+		v.newToken(), v.newSession(), v.newApproval(), v.newSkill(), v.newUsage(), v.newTopUp(), v.newCron(), v.newKanban(),
 		v.newCurator(), v.newInstall(), v.newConsole(), v.newNodes(), v.newDoctor(), v.newAudit(), v.newPairing(), v.newWhy(), v.newDeliveries(), v.newNotify(), v.newVersion())
 	root.AddCommand(v.dataVerbs()...)
 	root.SetOut(v.terminal.Out)

@@ -107,10 +107,17 @@ func usageCSV(groups []string, rows []usage.Row) string {
 	records := [][]string{append(groups[:len(groups):len(groups)], "calls", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "cost_usd")}
 	for _, row := range rows {
 		cells := usageCells(groups, row)
-		for i := range groups {
+		records = append(records, append(cells, strconv.FormatFloat(row.CostUSD, 'f', -1, 64)))
+	}
+	return asCSV(records)
+}
+
+// asCSV keeps text from running as a formula.
+func asCSV(records [][]string) string {
+	for _, cells := range records {
+		for i := range cells {
 			cells[i] = formula.ReplaceAllString(cells[i], "$1'$2")
 		}
-		records = append(records, append(cells, strconv.FormatFloat(row.CostUSD, 'f', -1, 64)))
 	}
 	var text strings.Builder
 	_ = csv.NewWriter(&text).WriteAll(records) // into memory

@@ -44,6 +44,7 @@ func (a *account) warnIfNearlyUsed(ctx context.Context, scope *profiles.Scope, d
 	// If the totals cannot be read, the next call warns.
 	_ = a.withTotals(ctx, day, func(t *totals) {
 		for _, l := range limits {
+			l = t.raised(l)
 			if spent := t.spent(l); l.nearlyUsed(spent) {
 				alerts = append(alerts, alert{l, levelWarning, spent})
 			}

@@ -3,6 +3,7 @@ package usage
 import (
 	"context"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -21,11 +22,14 @@ type limit struct {
 	most    int64 // tokens or money
 	period  string
 	resets  time.Time
+
+	added        int64 // the part of most that is from top-ups
+	ownersMayAdd int64 // to a cap of the profile
 }
 
 // limitsOf returns the caps of a profile at a moment in its time zone, the monthly ones first.
 func limitsOf(budget profiles.Budget, now time.Time) (limits []limit) {
-	if budget == (profiles.Budget{}) {
+	if !budget.Caps() {
 		return nil
 	}
 	inMoney := func(usd float64) int64 {
@@ -41,6 +45,8 @@ func limitsOf(budget profiles.Budget, now time.Time) (limits []limit) {
 		{name: "daily_tokens", most: budget.DailyTokens},
 	} {
 		if l.most > 0 {
+			l.ownersMayAdd = int64(min(float64(l.most)*float64(budget.OwnerTopUpPercent)/100, math.MaxInt64/2))
+			l.most = min(l.most, math.MaxInt64/2) // which leaves room for top-ups
 			limits = append(limits, l.at(now))
 		}
 	}
@@ -56,7 +62,7 @@ func (l *Ledger) limitsOn(scope *profiles.Scope) (limits []limit, day string, er
 	now := l.now().In(info.Settings.Location())
 	limits = limitsOf(info.Settings.Budget, now)
 	if most := scope.Access().DailyTokens; most > 0 {
-		limits = append(limits, limit{name: "daily_tokens", person: scope.Run().Person.ID, most: most}.at(now))
+		limits = append(limits, limit{name: "daily_tokens", person: scope.Run().Person.ID, most: min(most, math.MaxInt64/2)}.at(now))
 	}
 	return limits, now.Format(time.DateOnly), nil
 }
@@ -97,6 +103,20 @@ func (l limit) unit() string {
 	return "tokens"
 }
 
+func (l limit) every() string {
+	if l.monthly {
+		return "monthly"
+	}
+	return "daily"
+}
+
+func (l limit) current() string {
+	if l.monthly {
+		return "this month"
+	}
+	return "today"
+}
+
 func (l limit) value(n int64) float64 {
 	if l.dollars {
 		return money(n).dollars()
@@ -110,14 +130,11 @@ func (l limit) resetsAt() string {
 
 // standing says how much of the cap is used.
 func (l limit) standing(profile string, spent int64) string {
-	who, period := "profile "+profile, "daily"
+	who := "profile " + profile
 	if l.person != "" {
 		who = l.person + " in " + who
 	}
-	if l.monthly {
-		period = "monthly"
-	}
-	return fmt.Sprintf("%s has used %d%% of the %s budget (%s)", who, int64(100*float64(spent)/float64(l.most)), period, share(l.unit(), l.value(spent), l.value(l.most)))
+	return fmt.Sprintf("%s has used %d%% of the %s budget (%s)", who, int64(100*float64(spent)/float64(l.most)), l.every(), share(l.unit(), l.value(spent), l.value(l.most)))
 }
 
 func (l limit) warning(profile string, spent int64) string {
@@ -128,7 +145,8 @@ func (l limit) reached(profile string, spent int64) string {
 	if spent == 0 {
 		return fmt.Sprintf("%s, but it is too small for one model call; raise `%s`, or give the profile fewer `toolsets`", l.standing(profile, spent), l.setting())
 	}
-	return fmt.Sprintf("%s, which leaves too little for the next model call; it resets at %s, or raise `%s`", l.standing(profile, spent), l.resetsAt(), l.setting())
+	return fmt.Sprintf("%s, which leaves too little for the next model call; it resets at %s, or raise `%s`; %s",
+		l.standing(profile, spent), l.resetsAt(), l.setting(), l.howToTopUp(profile))
 }
 
 // Spend is how much of one of a profile's caps is used.
@@ -136,8 +154,11 @@ type Spend struct {
 	Cap      string    `json:"cap" enum:"daily_tokens,monthly_tokens,daily_usd,monthly_usd"`
 	Unit     string    `json:"unit" enum:"tokens,usd"`
 	Used     float64   `json:"used"`
-	Limit    float64   `json:"limit"`
+	Limit    float64   `json:"limit" doc:"With its top-ups"`
 	ResetsAt time.Time `json:"resets_at"`
+
+	Added        float64 `json:"added,omitempty" doc:"By top-ups, until it resets"`
+	OwnersMayAdd float64 `json:"owners_may_add,omitempty" doc:"What is left of budget.owner_top_up_percent"`
 }
 
 // String is for people, such as "$1.25 of $5.00".
@@ -168,7 +189,7 @@ func (l *Ledger) Budget(ctx context.Context) (spends []Spend, warnings []string,
 		return nil, nil, err
 	}
 	settings := scope.Info().Settings
-	if settings == nil || settings.Template || settings.Budget == (profiles.Budget{}) {
+	if settings == nil || settings.Template || !settings.Budget.Caps() {
 		return nil, nil, nil
 	}
 	a, err := l.accounts.Get(ctx)
@@ -178,8 +199,12 @@ func (l *Ledger) Budget(ctx context.Context) (spends []Spend, warnings []string,
 	now := l.now().In(settings.Location())
 	err = a.withTotals(ctx, now.Format(time.DateOnly), func(t *totals) {
 		for _, c := range limitsOf(settings.Budget, now) {
+			c = t.raised(c)
 			spent := t.spent(c)
-			spends = append(spends, Spend{Cap: c.name, Unit: c.unit(), Used: c.value(spent), Limit: c.value(c.most), ResetsAt: c.resets})
+			spends = append(spends, Spend{
+				Cap: c.name, Unit: c.unit(), Used: c.value(spent), Limit: c.value(c.most), ResetsAt: c.resets,
+				Added: c.value(c.added), OwnersMayAdd: c.value(c.ownersMayAdd),
+			})
 			if spent >= c.most || t.alerted[c.mark(levelReached)] {
 				warnings = append(warnings, c.reached(scope.Name(), spent))
 			} else if c.nearlyUsed(spent) {

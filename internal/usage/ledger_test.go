@@ -206,7 +206,7 @@ func TestEachAlertIsSentOnceForACapAndPeriod(t *testing.T) {
 func TestAPersonsAllowanceIsTheirOwn(t *testing.T) {
 	each(t, func(t *testing.T, w *world) {
 		w.Profile("acme", `people: {members: {daily_tokens: 1000}, named: {"telegram:3": {daily_tokens: 2000}}}`)
-		if got, want := w.spendAll(w.as(profiles.Member, "telegram:2"), 1), "the allowance is used up; it resets at 00:00 on 11 March (UTC)"; got != want {
+		if got, want := w.spendAll(w.as(profiles.Member, "telegram:2"), 1), "the allowance is used up; it resets at 00:00 on 11 March (UTC), or ask an owner to add to it with `/topup`"; got != want {
 			t.Errorf("a member is told %q, want %q", got, want)
 		}
 		w.spendAll(w.as(profiles.Member, "telegram:3"), 2)

@@ -57,7 +57,11 @@ func (s shortfall) forAnyone() string {
 	case s.isReached && s.least > s.most:
 		return "the allowance is too small for any request; ask an owner to raise it"
 	case s.isReached:
-		return "the allowance is used up; it resets at " + s.resetsAt()
+		text := "the allowance is used up; it resets at " + s.resetsAt()
+		if s.person != "" || s.ownersMayAdd > 0 {
+			text += ", or ask an owner to add to it with `/topup`"
+		}
+		return text
 	}
 	text := "this request, with its conversation, is too large for what is left of the allowance; send less in a new conversation"
 	if s.need <= s.most {

@@ -90,6 +90,7 @@ func (r *Reservation) admit(t *totals, limits []limit) (passed []shortfall, sett
 	}
 	crowded := false
 	for _, l := range limits {
+		l = t.raised(l)
 		spent, others := t.spent(l), l.measure(all)
 		if l.person != "" {
 			others = l.measure(own)

@@ -13,6 +13,8 @@ type totals struct {
 	today, thisMonth amount
 	people           map[string]int64 // today's tokens
 	alerted          map[mark]bool
+	topUps           map[capKey]added
+	stale            bool // a top-up has been written since
 }
 
 func monthOf(day string) string { return day[:len(monthLayout)] }
@@ -37,12 +39,12 @@ func (t *totals) spent(l limit) int64 {
 	return l.measure(t.today)
 }
 
-// withTotals calls use under the account's lock. It reads the database once a day.
+// withTotals calls use under the account's lock. It reads the database once a day, and after a top-up.
 func (a *account) withTotals(ctx context.Context, day string, use func(*totals)) error {
 	useIfLoaded := func() bool {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		loaded := a.totals != nil && a.totals.day == day
+		loaded := a.totals != nil && a.totals.day == day && !a.totals.stale
 		if loaded {
 			use(a.totals)
 		}
@@ -96,5 +98,7 @@ func readTotals(tx *store.Tx, day string) (*totals, error) {
 	for _, m := range marks {
 		t.alerted[m] = true
 	}
-	return t, errors.Join(sums, err)
+	topUps, unread := readTopUps(tx, day)
+	t.topUps = topUps
+	return t, errors.Join(sums, err, unread)
 }

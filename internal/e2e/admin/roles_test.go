@@ -144,7 +144,7 @@ func roleTable() map[string]access {
 }
 
 func routeTables() []map[string]access {
-	return []map[string]access{setUpRoutes(), chatRoutes(), upkeepRoutes(), settingsRoutes(), importRoutes()}
+	return []map[string]access{setUpRoutes(), chatRoutes(), upkeepRoutes(), settingsRoutes(), importRoutes(), budgetRoutes()}
 }
 
 func (a access) admits(role string) bool {

@@ -106,3 +106,40 @@ func TestUnsetReferenceIsNamedAndNeverSent(t *testing.T) {
 		t.Errorf("the model got the key %q", requests[0].Key)
 	}
 }
+
+func TestAJobGetsTheSameBytesAsAChat(t *testing.T) {
+	f := served(t)
+	fake := f.withModel(answerOK)
+	f.run(0, "", "cron", "create", "acme", "in 2h", "Report", "--name", "report")
+	const set, exported = `{"k":"a\\b$HOME=='"}`, `{"e":"c\d$e="}`
+	wantEverywhere := func(key string) {
+		t.Helper()
+		f.wantKey(fake, key)
+		before := len(fake.Requests())
+		f.ok("cron run acme report")
+		if got := fake.Requests()[before:]; len(got) != 1 || got[0].Key != key {
+			t.Fatalf("want one request with the key %q, got %+v", key, got)
+		}
+	}
+	f.run(0, set, "secret", "set", "acme", "MODEL_KEY")
+	wantEverywhere(set)
+	f.run(0, "export MODEL_KEY='"+exported+"'\n", "secret", "import", "acme", "-")
+	wantEverywhere(exported)
+}
+
+func TestAFileWithASyntaxErrorChangesNothing(t *testing.T) {
+	f := served(t)
+	fake := f.withModel(answerOK)
+	f.run(0, "the-first-key", "secret", "set", "acme", "MODEL_KEY")
+	for content, verb := range map[string][]string{
+		"MODEL_KEY=the-second-key\nOTHER=\"unclosed\n":            {"secret", "import", "acme"},
+		"name: acme\nmodel: {provider: echo}\nsoul: \"unclosed\n": {"apply", "-f"},
+	} {
+		file := writeFile(t, "broken", content)
+		f.run(1, "", append(verb, file)...).omits("the-second-key")
+		f.wantKey(fake, "the-first-key")
+		if after, _ := os.ReadFile(file); string(after) != content {
+			t.Errorf("the file became %q", after)
+		}
+	}
+}

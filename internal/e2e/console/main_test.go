@@ -32,6 +32,7 @@ func TestConsole(t *testing.T) {
 		"chat":       chat,
 		"board":      board,
 		"upkeep":     upkeep,
+		"backing up": backingUp,
 		"settings":   settings,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -15,6 +15,7 @@ export const serverPages = [
   { name: "boards", title: "Boards", icon: "board", roles: ["owner"] },
   { name: "tokens", title: "Tokens", icon: "key", roles: [] },
   { name: "audit", title: "Audit log", icon: "audit", roles: ["owner"] },
+  { name: "backups", title: "Backups", icon: "file", roles: [] },
   { name: "setup", title: "New profile", roles: [] },
 ];
 
