@@ -24,6 +24,16 @@ type ofCuration struct {
 	ID string `path:"id"`
 }
 
+type acceptCurationInput struct {
+	param.InProfile
+	ID   string `path:"id"`
+	Body *curationChoice
+}
+
+type curationChoice struct {
+	Only []string `json:"only,omitempty" minItems:"1" maxItems:"200" doc:"Apply only the changes to these skills, and those that go with them"`
+}
+
 type undoCurationInput struct {
 	param.InProfile
 	ID   string `path:"id"`
@@ -64,8 +74,11 @@ func (s *Server) addCurator() {
 			return reply(c.Get(ctx, in.ID))
 		})
 	handle(s, route{method: http.MethodPost, path: one + "/accept", summary: "Apply the changes that a run proposed", rule: owners("curator.accept").audited().atHolder()},
-		func(ctx context.Context, in *ofCuration) (*answer[curator.Curation], error) {
-			return reply(c.Accept(ctx, in.ID))
+		func(ctx context.Context, in *acceptCurationInput) (*answer[curator.Curation], error) {
+			if in.Body == nil {
+				return reply(c.Accept(ctx, in.ID))
+			}
+			return reply(c.Accept(ctx, in.ID, in.Body.Only...))
 		})
 	handle(s, route{method: http.MethodPost, path: one + "/reject", summary: "Turn down the changes that a run proposed", rule: owners("curator.reject").audited().atHolder()},
 		func(ctx context.Context, in *ofCuration) (*answer[curator.Curation], error) {

@@ -17,7 +17,7 @@ const (
 	maxDiffInChat = 12000
 	usage         = "`/curator` shows the state of the skills.\n`/curator run` starts a run, and `/curator run dry` one that changes nothing.\n" +
 		"`/curator report` shows the last run with its diffs, and `/curator report ID` another.\n" +
-		"`/curator accept ID`, `reject ID` and `undo ID` decide on a run's changes; `undo ID force` goes over later ones.\n" +
+		"`/curator accept ID`, `reject ID` and `undo ID` decide on a run's changes; `accept ID NAME` takes only one skill's, and `undo ID force` goes over later ones.\n" +
 		"`/curator pin NAME`, and likewise `unpin`, `adopt` and `restore`, take a skill."
 )
 
@@ -46,7 +46,7 @@ func (c *Curator) obey(ctx context.Context, request runs.Request) (string, error
 	case "report":
 		return c.showReport(ctx, target)
 	}
-	action, change := c.changeFor(ctx, verb, target, words[2])
+	action, change := c.changeFor(ctx, verb, target, strings.TrimSpace(strings.Join(words[2:], " ")))
 	if change == nil {
 		return usage, nil
 	}
@@ -76,9 +76,9 @@ func (c *Curator) changeFor(ctx context.Context, verb, target, option string) (a
 	case target == "":
 	case verb == "undo" && (option == "" || option == "force"):
 		return "curator.undo", func() (string, error) { return describe(c.Undo(ctx, target, option != "")) }
-	case option != "":
 	case verb == "accept":
-		return "curator.accept", func() (string, error) { return describe(c.Accept(ctx, target)) }
+		return "curator.accept", func() (string, error) { return describe(c.Accept(ctx, target, strings.Fields(option)...)) }
+	case option != "":
 	case verb == "reject":
 		return "curator.reject", func() (string, error) { return describe(c.Reject(ctx, target)) }
 	case verb == "pin" || verb == "unpin":

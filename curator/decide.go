@@ -3,19 +3,53 @@ package curator
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/ids"
 	"bulkhead/internal/runs"
 	"bulkhead/internal/skills"
 	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
 
-// Accept applies the changes that a run proposed.
-func (c *Curator) Accept(ctx context.Context, id string) (Curation, error) {
-	return c.decide(ctx, id, proposed, applied, func(run Curation, set skills.ChangeSet) (Curation, error) {
-		return c.apply(ctx, run, set, true, func(*store.Tx) error { return nil })
+// Accept applies the changes that a run proposed. If skills are named it applies only theirs, and the rest become a proposal of their own.
+func (c *Curator) Accept(ctx context.Context, id string, only ...string) (Curation, error) {
+	run, err := c.decide(ctx, id, proposed, applied, func(run Curation, set skills.ChangeSet) (Curation, error) {
+		if err := run.checkTouches(only); err != nil {
+			return run, err
+		}
+		chosen, left := set.Split(only)
+		if len(only) == 0 || len(left.Steps) == 0 {
+			return c.apply(ctx, run, set, true, func(*store.Tx) error { return nil })
+		}
+		rest := run
+		rest.ID, rest.Transitions, rest.Changes = ids.New(), []skills.Transition{}, changesIn(left, run.Changes)
+		run.Rest, run.Changes = rest.ID, changesIn(chosen, run.Changes)
+		return c.apply(ctx, run, chosen, true, func(tx *store.Tx) error {
+			if err := c.insert(tx, &rest); err != nil {
+				return err
+			}
+			return save(tx, rest, left)
+		})
 	})
+	if err == nil { // a run that was applied before may have left these out
+		err = run.checkTouches(only)
+	}
+	return run, err
+}
+
+func changesIn(set skills.ChangeSet, all []skills.Revision) []skills.Revision {
+	return slices.DeleteFunc(slices.Clone(all), func(change skills.Revision) bool { return !set.Touches(change.Skill) })
+}
+
+func (r Curation) checkTouches(names []string) error {
+	for _, name := range names {
+		if name == "" || !slices.ContainsFunc(r.Changes, func(change skills.Revision) bool { return change.Skill == name || change.Into == name }) {
+			return fault.New(fault.Invalid, "not_in_change_set", "the run %s has no change to a skill of that name; see the report of %s", r.ID, cmp.Or(r.Rest, "the run"))
+		}
+	}
+	return nil
 }
 
 // Reject closes a proposal. Its skills are no news to the next review.

@@ -58,6 +58,9 @@ func (r Curation) Describe(command string) string {
 	switch {
 	case r.ChangeSet == proposed:
 		lines = append(lines, "\nThe merges and edits are only proposed. "+typed("report", r.ID)+" has the diffs; then use "+typed("accept", r.ID)+" or "+typed("reject", r.ID)+".")
+		if len(r.Changes) > 1 {
+			lines = append(lines, typed("accept", r.ID+" NAME")+" applies only the changes to that skill.")
+		}
 	case r.ChangeSet == applied:
 		lines = append(lines, "\nThe merges and edits are applied. "+typed("undo", r.ID)+" takes them back.")
 	case r.ChangeSet != "":
@@ -66,6 +69,9 @@ func (r Curation) Describe(command string) string {
 		lines = append(lines, "\nThe review of "+quoted(r.Candidates)+" changed nothing.")
 	case r.Status == statusDone && len(r.Transitions) == 0:
 		lines = append(lines, "There was nothing to do.")
+	}
+	if r.Rest != "" {
+		lines = append(lines, "Its other changes became a proposal of their own: "+typed("report", r.Rest)+".")
 	}
 	if r.DryRun {
 		lines = append(lines, "A dry run stores only this report.")

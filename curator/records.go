@@ -53,6 +53,7 @@ type Curation struct {
 	ChangeSet   string              `json:"change_set,omitempty" enum:"previewed,proposed,applied,rejected,undone" doc:"What has become of the changes"`
 	Changes     []skills.Revision   `json:"changes,omitempty"`
 	References  []skills.Relisting  `json:"references,omitempty" doc:"The jobs and tasks that followed a merge"`
+	Rest        string              `json:"rest,omitempty" doc:"The run that took over the changes that were not accepted with these"`
 	Code        string              `json:"code,omitempty"`
 	Error       string              `json:"error,omitempty"`
 }

@@ -31,10 +31,16 @@ func (v *invocation) newCurator() *cobra.Command {
 	}
 	var dry, noWait, force bool
 	decision := func(name, short string) *cobra.Command {
-		return verb(name+" PROFILE ID", short, "k3m5x7q2w4e6r2t5", func(ctx context.Context, args []string) error {
+		use := name + " PROFILE ID"
+		if name == "accept" {
+			use += " [SKILL]"
+		}
+		return verb(use, short, "k3m5x7q2w4e6r2t5", func(ctx context.Context, args []string) error {
 			var body any
 			if force {
 				body = map[string]bool{"force": true}
+			} else if len(args) > 2 {
+				body = map[string][]string{"only": args[2:]}
 			}
 			var run curator.Curation
 			if err := v.api.call(ctx, http.MethodPost, curationPath(args[0], args[1], name), body, &run); err != nil {
@@ -69,7 +75,7 @@ func (v *invocation) newCurator() *cobra.Command {
 		run,
 		verb("runs PROFILE", "List the runs, newest first", "", v.listCurations),
 		verb("report PROFILE [ID]", "Print a run's report with its diffs; without an id, the last", "", v.showCuration),
-		decision("accept", "Apply the changes that a run proposed"), decision("reject", "Turn down the changes that a run proposed"), undo,
+		decision("accept", "Apply the changes that a run proposed, or only those to one skill"), decision("reject", "Turn down the changes that a run proposed"), undo,
 		care("pin", "Keep the curator off a skill", "pinned"), care("unpin", "Take a skill's pin off", "unpinned"),
 		care("adopt", "Hand a skill over to the curator", "handed over to the curator"),
 		verb("restore PROFILE NAME", "Bring back an archived skill", "release-notes", v.restoreSkill))

@@ -143,7 +143,8 @@ func (l limit) warning(profile string, spent int64) string {
 
 func (l limit) reached(profile string, spent int64) string {
 	if spent == 0 {
-		return fmt.Sprintf("%s, but it is too small for one model call; raise `%s`, or give the profile fewer `toolsets`", l.standing(profile, spent), l.setting())
+		return fmt.Sprintf("%s, but it is too small for one model call; raise `%s`, or give the profile fewer `toolsets`; %s",
+			l.standing(profile, spent), l.setting(), l.howToTopUp(profile))
 	}
 	return fmt.Sprintf("%s, which leaves too little for the next model call; it resets at %s, or raise `%s`; %s",
 		l.standing(profile, spent), l.resetsAt(), l.setting(), l.howToTopUp(profile))

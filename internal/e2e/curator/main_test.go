@@ -29,7 +29,7 @@ func TestCurator(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		var all sync.WaitGroup
-		for _, group := range []cases{lossCases(), changeCases(), scheduleCases()} {
+		for _, group := range []cases{lossCases(), changeCases(), partCases(), scheduleCases()} {
 			for name, test := range group {
 				all.Go(func() { t.Run(name, func(t *testing.T) { test(newProfile(t, s)) }) })
 			}
