@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -54,10 +55,23 @@ func (b *Boards) Import(ctx context.Context, name string, in ImportedBoard) (add
 		return v.exec(`INSERT INTO imported_boards (board, source, members, orchestrator, started) VALUES ($1, $2, '', '', FALSE)`, name, in.Source)
 	}
 	err = b.writeAfter(ctx, name, create, func(v *visit) error {
-		// A profile that failed in an earlier run still joins, unless the board has started.
-		ours, err := v.tx.Exec(`UPDATE imported_boards SET members = $3, orchestrator = $4 WHERE board = $1 AND source = $2`, name, in.Source, strings.Join(s.Members, " "), s.Orchestrator)
-		if err != nil || ours == 0 {
-			return cmp.Or(err, conflict("board_exists", "there is a board %s already, which did not come from this folder and is kept; rename one of the two", name))
+		var stored string
+		err := v.tx.Get(`SELECT members FROM imported_boards WHERE board = $1 AND source = $2`, store.Args{name, in.Source}, &stored)
+		if errors.Is(err, store.ErrNoRows) {
+			return conflict("board_exists", "there is a board %s already, which did not come from this folder and is kept; rename one of the two", name)
+		} else if err != nil {
+			return err
+		}
+		joined, complete := parseRoster(stored), true
+		for _, member := range s.Members {
+			if info, err := v.options.Profile(member); err == nil && joined[member] != info.ID {
+				joined[member], complete = cmp.Or(joined[member], notJoined), false
+			} else if err != nil && fault.As(err) == nil {
+				return err
+			}
+		}
+		if err := v.exec(`UPDATE imported_boards SET members = $2, orchestrator = $3, started = started AND $4 WHERE board = $1`, name, joined.String(), s.Orchestrator, complete); err != nil {
+			return err
 		}
 		added = 0
 		for _, task := range in.Tasks {
@@ -73,7 +87,7 @@ func (b *Boards) Import(ctx context.Context, name string, in ImportedBoard) (add
 	return added, err
 }
 
-// StartImported has an imported board's members join it, once.
+// StartImported has an imported board's members join it, each once. One that a later import brings joins at the next call.
 func (b *Boards) StartImported(ctx context.Context, name string) error {
 	if err := adminOnly(ctx); err != nil {
 		return err
@@ -86,22 +100,61 @@ func (b *Boards) StartImported(ctx context.Context, name string) error {
 		} else if err != nil {
 			return err
 		}
-		names, wanted := slices.Concat(strings.Fields(members), v.board.Members), map[string]string{}
-		for _, name := range names {
-			if info, err := v.options.Profile(name); err == nil {
-				wanted[name] = info.ID
-				// It may have arrived after its tasks.
-				if err := v.exec(`UPDATE tasks SET assignee_id = $3, worker_id = CASE WHEN reviewing THEN worker_id ELSE $3 END
-					WHERE board = $1 AND assignee = $2 AND assignee_id = ''`, v.board.Name, name, info.ID); err != nil {
+		joined, wanted := parseRoster(members), map[string]string{}
+		for _, m := range v.board.members {
+			wanted[m.name] = m.id
+		}
+		for member, former := range joined {
+			info, err := v.options.Profile(member)
+			if err != nil && fault.As(err) == nil {
+				return err
+			} else if err != nil || info.ID == former { // one that has left since stays out
+				continue
+			}
+			if former != notJoined { // the name may have passed to a profile that was not imported
+				if ours, err := v.exists(`SELECT 1 FROM imported_items i JOIN imported_boards b ON b.source = i.state
+					WHERE i.profile_id = $1 AND i.kind = 'source' AND b.board = $2`, info.ID, name); err != nil {
 					return err
+				} else if !ours {
+					continue
 				}
-			} else if fault.As(err) == nil {
+			}
+			wanted[member], joined[member] = info.ID, info.ID
+			// It may have arrived after its tasks, or been deleted and imported again.
+			err = v.exec(`UPDATE tasks SET assignee_id = $3, worker_id = CASE WHEN reviewing AND worker_id <> $4 THEN worker_id ELSE $3 END
+				WHERE board = $1 AND assignee = $2 AND assignee_id IN ('', $4)`, name, member, info.ID, former)
+			if err == nil && member == orchestrator {
+				err = v.exec(`UPDATE boards SET orchestrator_id = $2 WHERE name = $1 AND orchestrator_id IN ('', $3)`, name, info.ID, former)
+			}
+			if err != nil {
 				return err
 			}
 		}
-		if err := v.exec(`UPDATE boards SET orchestrator_id = $2 WHERE name = $1 AND orchestrator_id = ''`, name, wanted[orchestrator]); err != nil {
+		if err := v.exec(`UPDATE imported_boards SET members = $2 WHERE board = $1`, name, joined.String()); err != nil {
 			return err
 		}
 		return v.setMembers(wanted)
 	})
+}
+
+// roster has an imported board's members by name, each with the id under which it last joined. It is stored as NAME=ID words.
+type roster map[string]string
+
+const notJoined = "-"
+
+func parseRoster(stored string) roster {
+	r := roster{}
+	for word := range strings.FieldsSeq(stored) {
+		name, id, _ := strings.Cut(word, "=")
+		r[name] = cmp.Or(id, notJoined)
+	}
+	return r
+}
+
+func (r roster) String() string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		words = append(words, name+"="+r[name])
+	}
+	return strings.Join(words, " ")
 }

@@ -100,7 +100,7 @@ func (r *hermesImport) all(ctx context.Context) error {
 		if err := result.settle(r.board(ctx, b, result)); err != nil {
 			return err
 		}
-		if result.Notes = b.Notes(); result.Outcome != "" || len(result.Notes) > 0 {
+		if result.Notes = append(b.Notes(), result.Notes...); result.Outcome != "" || len(result.Notes) > 0 {
 			r.results = append(r.results, result)
 			r.show(result)
 		}
@@ -140,7 +140,7 @@ func (r *hermesImport) show(result *importResult) {
 			parts = append(parts, fmt.Sprint(kind, ": ", counts[kind]))
 		}
 	}
-	if len(result.Bots) > 0 && result.Outcome != "unchanged" {
+	if len(result.Bots) > 0 {
 		parts = append(parts, "bots: "+strings.Join(result.Bots, " "))
 	}
 	if len(parts) > 0 {

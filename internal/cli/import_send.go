@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -38,7 +40,13 @@ func (r *hermesImport) create(ctx context.Context, p *hermes.Profile, result *im
 	case at >= 0 && r.before.Profiles[at].Source != r.home.Source:
 		return partFailure{errors.New(adopt.Namesake(p.Name))}
 	}
-	if result.Bots, result.Outcome = p.Bots(), r.outcome(at >= 0); r.dryRun || at >= 0 {
+	if result.Outcome = r.outcome(at >= 0); at >= 0 {
+		var current json.RawMessage
+		err := r.api.get(ctx, apiPath("profiles", p.Name), &current)
+		p.Meet(current)
+		return err
+	}
+	if result.Bots = p.Bots(); r.dryRun {
 		return nil
 	}
 	return r.api.call(ctx, http.MethodPut, apiPath("imports", "profiles", p.Name), adopt.ImportedProfile{Source: r.home.Source, Document: p.Document}, nil)
@@ -139,7 +147,9 @@ func (r *hermesImport) board(ctx context.Context, board *hermes.Board, result *i
 	}
 	at := slices.IndexFunc(r.before.Boards, func(a kanban.BoardArrival) bool { return a.Name == board.Name })
 	var taken error
-	if at >= 0 && r.before.Boards[at].Source != r.home.Source {
+	if board.Failure != nil {
+		taken = partFailure{board.Failure}
+	} else if at >= 0 && r.before.Boards[at].Source != r.home.Source {
 		taken = partFailure{errors.New("there is a board of that name already, which did not come from this folder and is kept")}
 	}
 	var tasks []kanban.ImportedTask
@@ -152,10 +162,35 @@ func (r *hermesImport) board(ctx context.Context, board *hermes.Board, result *i
 		if tasks = append(tasks, task); taken != nil {
 			return taken
 		}
+		for _, s := range task.Subscribers {
+			note := "left out: the subscriptions of " + s.Profile + ", which was not imported"
+			if !slices.Contains(settings.Members, s.Profile) && !slices.Contains(result.Notes, note) {
+				result.Notes = append(result.Notes, note)
+			}
+		}
 		return b.grow(ctx, "tasks", 1, importBatchRows/importBatchFiles, size)
 	}); err != nil || len(result.Found) == 0 && (settings.Description == "" || taken != nil) {
 		return err
 	}
-	result.Outcome = r.outcome(at >= 0)
+	if result.Outcome = r.outcome(at >= 0); at >= 0 {
+		if err := r.noteKeptSettings(ctx, board, result); err != nil {
+			return err
+		}
+	}
 	return b.send(ctx)
+}
+
+func (r *hermesImport) noteKeptSettings(ctx context.Context, board *hermes.Board, result *importResult) error {
+	var kept kanban.BoardSettings
+	if err := r.api.get(ctx, apiPath("boards", board.Name), &kept); err != nil {
+		return err
+	}
+	compare := func(name string, wanted, have int) {
+		if wanted != 0 && wanted != have {
+			result.Notes = append(result.Notes, fmt.Sprintf("not applied, since the board is here already and keeps its settings: %s %d", name, wanted))
+		}
+	}
+	compare("failure_limit", board.Settings.FailureLimit, kept.FailureLimit)
+	compare("max_running", board.Settings.MaxRunning, kept.MaxRunning)
+	return nil
 }

@@ -3,6 +3,7 @@ package hermes
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 
 	"bulkhead/internal/hermes/adopt"
 	"bulkhead/kanban"
-	"bulkhead/secrets"
 )
 
 const (
@@ -24,6 +24,7 @@ type Board struct {
 	folder
 	Name     string
 	Settings kanban.BoardSettings // without members
+	Failure  error                // why it cannot be imported yet
 
 	attachments     string
 	defaultAssignee string
@@ -54,6 +55,9 @@ func (h *Home) findBoards() {
 		if orchestrator := h.newName(cmp.Or(config.get("orchestrator_profile").text(), rootProfile)); config.get("auto_decompose").flag() != false {
 			b.Settings.Orchestrator = orchestrator
 		}
+		if root := h.root(); root != nil && root.Failure != nil {
+			b.Failure = fmt.Errorf("its settings are those of the profile %s, which has to be mended first", root.Name)
+		}
 		h.Boards = append(h.Boards, b)
 	}
 	add(rootProfile, ".", "kanban/attachments")
@@ -73,11 +77,8 @@ func (h *Home) findBoards() {
 // Tasks visits each task after its parents.
 func (b *Board) Tasks(ctx context.Context, visit func(task kanban.ImportedTask, size int) error) error {
 	for _, p := range b.home.Profiles { // a board is read by all of its members
-		if p.hidden != nil && b.hidden == nil {
-			b.hidden = new(secrets.Scrubber)
-		}
-		for _, value := range p.Secrets {
-			b.hidden.Add(secrets.NewValue(value))
+		for name, value := range p.Secrets {
+			b.hide(name, value)
 		}
 	}
 	return b.withDatabase("kanban.db", func(d *database) error {
@@ -121,7 +122,7 @@ func (b *Board) Tasks(ctx context.Context, visit func(task kanban.ImportedTask, 
 func (b *Board) taskOf(row record, related func(table string) []record) (t kanban.ImportedTask, size int) {
 	text := func(r record, key string) string {
 		size += len(r.text(key))
-		return b.scrub(r.text(key))
+		return b.blank("tasks", r.text(key))
 	}
 	name := func(r record, key string) string { return b.home.newName(strings.ToLower(r.text(key))) }
 	t = kanban.ImportedTask{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +28,7 @@ type conversation struct {
 
 // Conversations visits them in parts, each conversation's in order. Call it for the home's profiles in their order.
 func (p *Profile) Conversations(ctx context.Context, visit func(part adopt.ImportedConversation, size int) error) error {
-	if !p.home.has(p.at("state.db")) {
+	if p.indexed = true; !p.home.has(p.at("state.db")) {
 		return p.readIndex(ctx, nil)
 	}
 	return p.withDatabase("state.db", func(d *database) error {
@@ -109,6 +110,15 @@ func (p *Profile) readSessions(ctx context.Context, d *database) (map[string]*co
 		bySession[id], compressed[id] = c, row.text("end_reason") == "compression"
 		return nil
 	})
+	if root := p.home.root(); root != nil && !root.indexed { // only its index says where a routed chat goes on
+		maps.DeleteFunc(bySession, func(_ string, c *conversation) bool {
+			waits := c.Platform != "" && c.Chat == nil
+			if waits {
+				p.note("conversations on %s wait until the profile %s is imported, whose bot they may have come through", c.Platform, root.Name)
+			}
+			return waits
+		})
+	}
 	if runs > 0 {
 		p.note("left out: the transcripts of jobs, tasks and subagents (%d)", runs)
 	}
@@ -124,11 +134,13 @@ func (p *Profile) messageOf(row record) (m adopt.ImportedMessage, size int) {
 	m.Kind = map[string]string{"user": "message", "assistant": "reply", "tool": "tool"}[row.text("role")]
 	m.Text, m.CallID, m.Tool = p.bounded(p.contentOf(row.text("content"))), row.text("tool_call_id"), row.text("tool_name")
 	size = len(m.Text)
+	p.noteBlanks("conversations", m.Text)
 	calls, _ := decoded(row.text("tool_calls")).([]any)
 	for i, item := range calls {
 		if call := recordOf(item); m.Kind == "reply" || m.Kind == "step" {
 			function := call.child("function")
 			arguments := p.bounded(function.text("arguments"))
+			p.noteBlanks("conversations", arguments)
 			m.Kind, size = "step", size+len(arguments)
 			m.Calls = append(m.Calls, adopt.ImportedCall{
 				ID: cmp.Or(call.text("id"), call.text("call_id"), fmt.Sprint("call_", m.ID, "_", i)), Name: cmp.Or(function.text("name"), call.text("name")), Arguments: cmp.Or(arguments, "{}"),

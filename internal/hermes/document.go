@@ -3,6 +3,8 @@ package hermes
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,14 +23,14 @@ func (p *Profile) tidy(value any) any {
 		if v == "" {
 			return nil
 		}
-		return p.scrub(v)
+		return p.blank("the settings", v)
 	case []string:
 		if v == nil {
 			return nil
 		}
 		items := []any{}
 		for _, item := range v {
-			items = append(items, p.scrub(item))
+			items = append(items, p.blank("the settings", item))
 		}
 		return items
 	case []any:
@@ -107,6 +109,35 @@ func without(value any, path []string) any {
 		}
 	}
 	return nil
+}
+
+// Meet is for a profile that the server has already, and whose document is kept. It notes what that lacks.
+func (p *Profile) Meet(current []byte) {
+	kept := recordOf(decoded(string(current)))
+	paths := differences("", decoded(p.Document), map[string]any(kept))
+	if len(paths) > 0 {
+		p.note("not applied, since the profile is here already and keeps its settings: %s. Set them yourself, or delete the profile and import again", strings.Join(paths, ", "))
+	}
+	for name := range p.webhooks {
+		if len(differences("", recordOf(decoded(p.Document)).child("webhooks")[name], kept.child("webhooks")[name])) > 0 {
+			p.notes = slices.DeleteFunc(p.notes, func(note string) bool { return note == p.webhookNote(name) })
+		}
+	}
+}
+
+// differences lists the paths of wanted that kept lacks, or has otherwise.
+func differences(path string, wanted, kept any) (paths []string) {
+	parts := recordOf(wanted)
+	if parts == nil || kept == nil && strings.Contains(path, ".") {
+		if wanted == profiles.HeldToken || reflect.DeepEqual(wanted, kept) { // a start replaces that name
+			return nil
+		}
+		return []string{path}
+	}
+	for _, key := range slices.Sorted(maps.Keys(parts)) {
+		paths = append(paths, differences(strings.TrimPrefix(path+"."+key, "."), parts[key], recordOf(kept)[key])...)
+	}
+	return paths
 }
 
 var notInLabel = regexp.MustCompile(`[^A-Za-z0-9_-]`)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -25,6 +26,7 @@ type folder struct {
 	dir    string
 	notes  []string
 	hidden *secrets.Scrubber // nil until it has a secret
+	byName map[string]*secrets.Scrubber
 }
 
 func (f *folder) at(name string) string { return path.Join(f.dir, name) }
@@ -43,6 +45,38 @@ func (f *folder) scrub(text string) string {
 		return text
 	}
 	return f.hidden.Scrub(text)
+}
+
+// hide has a secret's value blanked out from now on.
+func (f *folder) hide(name, value string) {
+	if f.hidden == nil {
+		f.hidden, f.byName = new(secrets.Scrubber), map[string]*secrets.Scrubber{}
+	}
+	if f.byName[name] == nil {
+		f.byName[name] = new(secrets.Scrubber)
+	}
+	f.hidden.Add(secrets.NewValue(value))
+	f.byName[name].Add(secrets.NewValue(value))
+}
+
+// blank is scrub for a text that is stored. It notes each secret that changes it.
+func (f *folder) blank(where, text string) string {
+	clean := f.scrub(text)
+	if clean != text {
+		for _, name := range slices.Sorted(maps.Keys(f.byName)) {
+			if f.byName[name].Scrub(text) != text {
+				f.note("the value of the secret %s is blanked out in %s", name, where)
+			}
+		}
+	}
+	return clean
+}
+
+// noteBlanks is for texts that the server scrubs.
+func (f *folder) noteBlanks(where string, texts ...string) {
+	for _, text := range texts {
+		f.blank(where, text)
+	}
 }
 
 func (f *folder) scrubAll(texts []string) []string {

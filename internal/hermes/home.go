@@ -62,6 +62,12 @@ func Open(dir string, renames map[string]string) (*Home, error) {
 			p.readWebhooks()
 		}
 	}
+	for _, p := range h.Profiles {
+		if p.Failure == nil { // its tools depend on the routes to it
+			p.readTools()
+			p.readMCPServers()
+		}
+	}
 	h.refuseSharedBots()
 	for _, p := range h.Profiles {
 		if p.Failure == nil {
@@ -137,6 +143,14 @@ func (h *Home) profile(oldName string) *Profile {
 		if p.Failure == nil && p.oldName == strings.ToLower(oldName) {
 			return p
 		}
+	}
+	return nil
+}
+
+// root is nil for a folder of profiles' folders. It may be one that failed.
+func (h *Home) root() *Profile {
+	if first := h.Profiles[0]; first.dir == "." {
+		return first
 	}
 	return nil
 }

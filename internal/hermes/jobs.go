@@ -104,9 +104,17 @@ func (p *Profile) job(r record, note func(format string, args ...any)) (job cron
 	if job.Prompt == "" && len(job.Skills) > 0 {
 		job.Prompt = "Follow the instructions of this job's skills."
 	}
-	if names := textsOf(r["enabled_toolsets"]); len(names) > 0 {
-		job.Toolsets, _ = toolsetsOf(names)
+	names, usual := textsOf(r["enabled_toolsets"]), p.config.get("platform_toolsets.cron")
+	if len(names) == 0 {
+		names = usual.list()
 	}
+	if len(names) > 0 || usual.isSet() {
+		job.Toolsets, _ = toolsetsOf(names)
+		if lost := slices.DeleteFunc(names, func(name string) bool { own, _ := toolsetsOf([]string{name}); return len(own) > 0 || name == "no_mcp" }); len(lost) > 0 {
+			note("it runs without the toolsets %.200s", strings.Join(lost, ", "))
+		}
+	}
+	p.noteBlanks("jobs", job.Name, job.Prompt)
 	if job.State != cron.Done && times > 0 && r.child("schedule").text("kind") != "once" {
 		note("it had %d runs left, and here it repeats until it is removed", times-completed)
 	}

@@ -3,6 +3,8 @@ package hermes
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +31,9 @@ type Profile struct {
 	settings     []setting // the root of each file
 	document     section
 	bots         map[string]section
+	routedFrom   []string // the platforms of the routes that lead to it
 	webhooks     section
+	indexed      bool // Conversations has looked for its chats
 	zone         *time.Location
 	activeSkills []string                        // once Skills has visited them
 	chats        map[string]gateway.ImportedChat // by the session that each goes on in
@@ -59,8 +63,6 @@ func (p *Profile) read() error {
 	}
 	p.readModels()
 	p.readBots()
-	p.readTools()
-	p.readMCPServers()
 	p.readMemories()
 	return nil
 }
@@ -72,9 +74,8 @@ func (p *Profile) finish() error {
 		channels[platform] = bot
 	}
 	p.document["channels"], p.document["webhooks"] = channels, p.webhooks
-	if soul := recordOf(p.document).text("soul"); p.scrub(soul) != soul {
-		p.note("%s holds the value of a secret, which is blanked out in the soul", p.at("SOUL.md"))
-	}
+	p.document["soul"] = p.blank("the soul", recordOf(p.document).text("soul"))
+	p.noteBlanks("memories", p.Memories...)
 	for _, name := range []string{"auth.json", "mcp-tokens"} {
 		if p.home.has(p.at(name)) {
 			p.note("left out: %s, since using a copy of a sign-in would sign Hermes out; use API keys here", p.at(name))
@@ -85,7 +86,13 @@ func (p *Profile) finish() error {
 			p.note("left out: the folder %s", p.at(name))
 		}
 	}
-	return p.encode()
+	err := p.encode()
+	for _, name := range slices.Sorted(maps.Keys(p.webhooks)) {
+		if recordOf(p.document).child("webhooks")[name] != nil {
+			p.note("%s", p.webhookNote(name))
+		}
+	}
+	return err
 }
 
 func (p *Profile) readZone() string {

@@ -95,6 +95,31 @@ func TestSettingsKeepTheirMeaningOrAreListed(t *testing.T) {
 				" c: {command: x, args: [--api-key, hush]}\n d: {url: 'http://127.0.0.1:1/${T}'}\n e: {command: x, args: ['${UNSET}']}", env: "T=hush-in-a-path",
 			want: `"env":{"PORT":"80"}|"K":"MCP_A_K"|"bearer_secret":"MCP_B_TOKEN"|b.headers.X-Key|mcp_servers.c: its URL|mcp_servers.d: its URL|mcp_servers.e: it has a ${`, secret: "hush-env-value|hush-header",
 		},
+		"a job has the toolsets of cron": {
+			config: someModel + "platform_toolsets: {cron: [web]}", not: "platform_toolsets",
+			jobs: `[{"prompt": "p", "schedule": "every 5m"}, {"prompt": "q", "schedule": "every 5m", "enabled_toolsets": ["file", "vision"]}]`,
+			want: `"toolsets":["web"]|"toolsets":["file"]|without the toolsets vision`,
+		},
+		"cron has no toolsets": {config: someModel + "platform_toolsets: {cron: []}", jobs: `[{"prompt": "p", "schedule": "every 5m"}]`, want: `"toolsets":[]`},
+		"disabled MCP servers": {
+			config: someModel + "agent: {disabled_toolsets: [mcp-a, b]}\nmcp_servers: {a: {command: barred}, b: {command: barred}, c: {command: x}}",
+			want:   `a: agent.disabled_toolsets|b: agent.disabled_toolsets|"c":{"command":"x"}`, not: "barred",
+		},
+		"MCP servers that a platform lacks": {
+			config: someModel + "platform_toolsets: {cli: [web, mcp-a]}\nmcp_servers: {a: {command: x}, b: {command: barred}}", want: `"a":{|b: platform_toolsets.cli`, not: "barred",
+		},
+		"MCP keys in odd places": {
+			config: someModel + `mcp_servers:
+ a: {command: x, args: [--config, '{"apiKey":"hush"}']}
+ b: {url: 'http://127.0.0.1:1/s/hushZjE5YTctYWJjZA/mcp'}
+ c: {command: x, args: [--header, 'X-Api-Key: hush']}
+ d: {command: x, args: [-p, hush]}
+ e: {command: x, args: ['http://127.0.0.1:1/mcp?k=hush-4711-0815']}
+ f: {command: x, args: ['${WORD}']}
+ g: {command: x, env: {DB_PWD: "4821", DOOR: "48213377", TIMEOUT_MS: 600000}}
+ h: {command: npx, args: [-y, '@modelcontextprotocol/server-filesystem', /srv/files, --max-tokens, 100, -p, 8080, 'http://127.0.0.1:1/v1/mcp']}`, env: "WORD=hush",
+			want: `.a: its URL|.b: its URL|.c: its URL|.d: its URL|.e: its URL|.f: its URL|"TIMEOUT_MS":"600000"|server-filesystem`, not: "4821", secret: "MCP_G_DB_PWD:4821|MCP_G_DOOR:48213377",
+		},
 		"a bad route is not widened": {config: someModel + "profile_routes: [{platform: telegram, chat_id: abc, profile: x}]", env: someBot, want: "routes[0]", not: `"routes"`},
 		"odd values":                 {config: someModel + "timezone: Mars/Olympus\nagent: {max_turns: many, novel: {key: hush}}", want: "timezone: unknown|agent.max_turns|agent.novel.key"},
 		"a tab":                      {config: "model:\n\tapi_key: hush\n", want: "failed: config.yaml line 2"},
@@ -119,6 +144,34 @@ func TestSettingsKeepTheirMeaningOrAreListed(t *testing.T) {
 				t.Errorf("a secret or %s is in %s", c.not, open)
 			}
 		})
+	}
+}
+
+func TestOnlyCredentialsAreBlankedOutAndEachIsNamed(t *testing.T) {
+	const ordinary = "Mail mira@example.com of Kettenwerk at imap.example.com, 12 Harbour Road."
+	open, secrets := read(t, homeOf(t, files{
+		"config.yaml": someModel + "mcp_servers: {a: {command: x, env: {FROM: '${EMAIL_ADDRESS}'}}}", "SOUL.md": ordinary + " Use hush-first.",
+		".env":               "EMAIL_ADDRESS=mira@example.com\nSHOP_NAME=Kettenwerk\nSUPPLIER=Kettenwerk\nIMAP=imap.example.com\nSHOP_ADDRESS=12 Harbour Road\nA_KEY=hush-first\nDB_PWD=lighthouse\nODD=x9f8e7d6c5b4a",
+		"memories/MEMORY.md": "It is lighthouse.", jobsFile: `[{"prompt": "Send x9f8e7d6c5b4a", "schedule": "every 5m"}]`,
+	}))
+	for _, want := range []string{ordinary, ".env: SHOP_NAME", "A_KEY is blanked out in the soul", "DB_PWD is blanked out in memories", "ODD is blanked out in jobs"} {
+		if !strings.Contains(open, want) || strings.Contains(open, "hush") {
+			t.Errorf("want %q, and no key, in %s", want, open)
+		}
+	}
+	if len(secrets) != 3 {
+		t.Errorf("want three secrets, got %v", secrets)
+	}
+}
+
+func TestARoutedProfileHasOnlyTheToolsOfThatPlatform(t *testing.T) {
+	for root, hasTerminal := range map[string]bool{"": true, "profile_routes: [{platform: telegram, chat_id: 1, profile: a}]": false, "broken:\n\tx: 1": false} {
+		open, _ := read(t, homeOf(t, files{
+			"config.yaml": someModel + "toolsets: []\n" + root, ".env": someBot, "profiles/a/config.yaml": someModel + "platform_toolsets: {cli: [terminal, web], telegram: [web]}",
+		}))
+		if strings.Contains(open, `"terminal"`) != hasTerminal || !strings.Contains(open, `"web"`) {
+			t.Errorf("with %q, want the terminal to be %v in %s", root, hasTerminal, open)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package hermes
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,7 +27,9 @@ func (p *Profile) readRoutes() {
 		case holder == nil || holder.bots[platform] == nil:
 			p.note("left out: %s: there is no imported bot for it", r.where())
 		default:
-			if p.home.profile(target) == nil {
+			if answering := p.home.profile(target); answering != nil {
+				answering.routedFrom = append(answering.routedFrom, platform)
+			} else {
 				p.note("%s: its profile was not imported, so its messages are refused until it is", r.where())
 			}
 			routes, _ := holder.bots[platform]["routes"].([]any)
@@ -66,7 +69,7 @@ func (p *Profile) readWebhooks() {
 			case r.get("filters", "script", "cron_job").isSet() || r.get("deliver_only").flag() == true:
 				problem = "without its filters, script, cron_job or deliver_only it would do something else"
 			default:
-				target.addWebhook(label(name), r, secret, p.scrub(r.get("prompt").text()))
+				target.addWebhook(label(name), r, secret, p.blank("the prompt of a webhook", r.get("prompt").text()))
 				continue
 			}
 			r.carry()
@@ -88,5 +91,10 @@ func (p *Profile) addWebhook(name string, r setting, secret, prompt string) {
 		p.note("%s: the profile has no such bot, so replies are only stored", deliver.where())
 	}
 	p.webhooks[name] = hook
-	p.note("the webhook %s is now at /hooks/%s/custom/%[1]s, takes calls signed as %[3]s signs them, and runs with no tools; change its sender's address", name, p.Name, hook["signature"])
+}
+
+// webhookNote is for one that is in the document.
+func (p *Profile) webhookNote(name string) string {
+	return fmt.Sprintf("the webhook %s is now at /hooks/%s/custom/%[1]s, takes calls signed as %[3]s signs them, and runs with no tools; change its sender's address",
+		name, p.Name, recordOf(p.webhooks[name]).text("signature"))
 }

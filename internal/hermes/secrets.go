@@ -8,20 +8,53 @@ import (
 	"strings"
 
 	"bulkhead/profiles"
-	"bulkhead/secrets"
 )
 
 var (
-	credentialName = regexp.MustCompile(`(?i)(^|[_.-])(\w*key|\w*token|\w*secret|pass|\w*password|passwd|passphrase|pat|pin|auth|authorization|credentials?|dsn|cookie)s?($|[_.=-])`)
+	credentialName = regexp.MustCompile(`(?i)(^|[_.-])(\w*key|\w*token|\w*secret|pass|\w*password|\w*passwd|passphrase|passcode|pw|psk|otp|salt|jwt|bearer|pat|pin|auth|authorization|credentials?|creds|dsn|cookie)s?($|[_.=-])|[\w-]pwd|^(?-i:pwd)$|^[a-z]*pass$`)
 	// Hermes's own settings, and those of the system.
 	settingName = regexp.MustCompile(`^(HERMES|TERMINAL|BROWSER|GATEWAY|API_SERVER|WEBHOOK|TIRITH|TELEGRAM|DISCORD|SLACK)_|` +
 		`_(ALLOWED_USERS|BASE_URL|MODEL|ENABLED|DEBUG)$|^(PATH|HOME|TZ|LANG|TMPDIR|MESSAGING_CWD)$`)
 	plainValue = regexp.MustCompile(`^(?i:-?[\d.]+|true|false|yes|no|on|off|https?://[^/?]+(/[a-z/]*\d?/?)?|[/~][\w/. -]*)$`)
+	// An email address, or a host's name.
+	addressValue = regexp.MustCompile(`^([\w.+-]+@)?([a-z\d-]+\.)+[a-z]{2,}(:\d+)?$`)
+	wordsValue   = regexp.MustCompile(`^[\pL ,.'’&]+$`)
+	longNumber   = regexp.MustCompile(`^\d{6,}$`)
+	// The last word of a name that says what its value is.
+	ordinaryName = regexp.MustCompile(`(?i)(^|_)(\w*name|user|e?mail|address|host|domain|region|city|country|location|title|lang|language|locale|timezone|currency|phone|` +
+		`env|mode|level|format|dir|path|file|port|timeout|ms|seconds|size|bytes|limit)$`)
+	letterRun = regexp.MustCompile(`[A-Za-z\d]{12,}`)
+	randomRun = regexp.MustCompile(`\d[A-Za-z]+\d|\d{6}|([a-z][A-Z]+){3}|[a-z]{24}`)
+	urlTail   = regexp.MustCompile(`://[^/?#\s]*([^\s"']*)`)
+	urlToken  = regexp.MustCompile(`[\w+%~-]{12,}|\d{8,}`)
 	// A URL can carry a credential as its user, in its query or as a part of its path.
 	urlCredential = regexp.MustCompile(`(?i)://[^/\s]*@|[?&][\w.-]*(key|token|secret|pass|auth|sig)[\w.-]*=|bearer\s|[0-9a-f]{8}-([0-9a-f]{4}-){3}[0-9a-f]{12}`)
 )
 
-// readEnv takes each variable for a secret, unless it is plainly a setting: a secret's value is hidden wherever it turns up.
+// holdsToken looks for something made at random, also in a URL's path or query.
+func holdsToken(text string) bool {
+	for _, url := range urlTail.FindAllStringSubmatch(text, -1) {
+		if slices.ContainsFunc(urlToken.FindAllString(url[1], -1), func(part string) bool { return strings.Trim(part, "abcdefghijklmnopqrstuvwxyz_-") != "" }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(letterRun.FindAllString(text, -1), randomRun.MatchString)
+}
+
+// isOrdinary reports whether a variable is surely no credential, so that a document may show it.
+func isOrdinary(name, value string) bool {
+	switch {
+	case credentialName.MatchString(name) || seemsSecret(value):
+		return false
+	case addressValue.MatchString(value):
+		return true
+	case ordinaryName.MatchString(name):
+		return plainValue.MatchString(value) || !holdsToken(value)
+	}
+	return plainValue.MatchString(value) && !longNumber.MatchString(value) && !holdsToken(value)
+}
+
+// readEnv takes each variable for a secret, unless it is plainly something else: a secret's value is hidden wherever it turns up.
 func (p *Profile) readEnv() error {
 	text, err := p.text(".env")
 	if err != nil {
@@ -35,7 +68,8 @@ func (p *Profile) readEnv() error {
 		p.note("%s %s", p.at(".env"), warning)
 	}
 	for name, v := range p.env {
-		if credentialName.MatchString(name) || !settingName.MatchString(name) && (!plainValue.MatchString(v.value) || seemsSecret(v.value)) {
+		harmless := !seemsSecret(v.value) && (plainValue.MatchString(v.value) || wordsValue.MatchString(v.value) && !holdsToken(v.value))
+		if credentialName.MatchString(name) || !settingName.MatchString(name) && !harmless && !isOrdinary(name, v.value) {
 			p.keepVariable(name)
 		}
 	}
@@ -53,10 +87,7 @@ func (p *Profile) keepVariable(name string) bool {
 }
 
 func (p *Profile) setSecret(name, value string) {
-	if p.hidden == nil {
-		p.hidden = new(secrets.Scrubber)
-	}
-	p.hidden.Add(secrets.NewValue(value))
+	p.hide(name, value)
 	p.Secrets[name] = value
 }
 
@@ -102,7 +133,8 @@ func seemsSecret(text string) bool {
 func (p *Profile) public(s setting) (text string, safe bool) {
 	text = s.text()
 	for _, reference := range configReference.FindAllStringSubmatch(s.raw(), -1) {
-		if p.Secrets[reference[1]] != "" { // it may be too short to be recognised
+		name, value := reference[1], p.env[reference[1]].value
+		if p.Secrets[name] != "" || value != "" && !settingName.MatchString(name) && !isOrdinary(name, value) { // it may be too short to be recognised
 			return text, false
 		}
 	}

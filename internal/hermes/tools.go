@@ -1,7 +1,6 @@
 package hermes
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -32,14 +31,22 @@ func toolsetsOf(names []string) (toolsets, unknown []string) {
 	return slices.Compact(toolsets), unknown
 }
 
-// readToolsets keeps what every list allows, since a profile has one list where Hermes has one for each platform.
-func (p *Profile) readToolsets() []string {
-	var lists []setting
-	for _, platform := range append([]string{"cli"}, p.Bots()...) {
-		if list := p.config.get("platform_toolsets." + platform); list.isSet() {
+// platformLists are the toolsets of each way in: the command line, the profile's bots, and others' that route to it.
+// A profile that could not be read may have a route from any platform.
+func (p *Profile) platformLists() (lists []setting) {
+	unknown := slices.ContainsFunc(p.home.Profiles, func(other *Profile) bool { return other.Failure != nil })
+	for _, platform := range append([]string{"cli"}, adopt.Platforms()...) {
+		reaches := platform == "cli" || p.bots[platform] != nil || slices.Contains(p.routedFrom, platform) || unknown
+		if list := p.config.get("platform_toolsets." + platform); reaches && list.isSet() {
 			lists = append(lists, list)
 		}
 	}
+	return lists
+}
+
+// readToolsets keeps what every list allows, since a profile has one list where Hermes has one for each platform.
+func (p *Profile) readToolsets() []string {
+	lists := p.platformLists()
 	if older := p.config.get("toolsets"); older.isSet() && len(lists) == 0 {
 		lists = append(lists, older)
 	} else if older.isSet() && !slices.Equal(older.list(), []string{"hermes-cli"}) {
@@ -49,6 +56,7 @@ func (p *Profile) readToolsets() []string {
 	lost := map[string]bool{}
 	for i, list := range lists {
 		allowed, unknown := toolsetsOf(list.list())
+		unknown = slices.DeleteFunc(unknown, func(name string) bool { return name == "no_mcp" || p.config.get("mcp_servers").key(name).isSet() })
 		if len(unknown) > 0 {
 			p.note("%s: Bulkhead has no toolset %s", list.where(), strings.Join(unknown, ", "))
 		}
@@ -135,63 +143,4 @@ func (p *Profile) readCurator() section {
 		"interval": c.get("interval_hours").duration("h"), "min_idle": c.get("min_idle_hours").duration("h"), "review": review,
 		"stale_after": c.get("stale_after_days").duration("d"), "archive_after": c.get("archive_after_days").duration("d"),
 	}
-}
-
-func (p *Profile) readMCPServers() {
-	all, servers := p.config.get("mcp_servers"), section{}
-	for _, name := range all.keys() {
-		s := all.key(name)
-		if !s.isSet() {
-			continue
-		}
-		server, problem := p.mcpServer(name, s)
-		if s.get("enabled").flag() == false {
-			problem = "it is turned off"
-		}
-		if problem != "" {
-			s.carry()
-			p.note("left out: %s: %s", s.where(), problem)
-			continue
-		}
-		if filter := s.get("tools.include", "tools.exclude"); len(filter.items()) > 0 {
-			p.note("%s: Bulkhead has no such filter, so owners get all of this server's tools", filter.where())
-		}
-		servers[label(name)] = server
-	}
-	p.document["mcp_servers"] = servers
-}
-
-func (p *Profile) mcpServer(name string, s setting) (server section, problem string) {
-	url, safeURL := p.public(s.get("url"))
-	command, safeCommand := p.public(s.get("command"))
-	server = section{"url": url, "command": command, "timeout": s.get("timeout").duration("s")}
-	var args []string
-	safe := safeURL && safeCommand
-	for _, item := range s.get("args").items() {
-		arg, safeArg := p.public(item)
-		flag, _, _ := strings.Cut(arg, " ")
-		args, safe = append(args, arg), safe && safeArg && !(credentialName.MatchString(flag) && (flag[0] == '-' || strings.Contains(flag, "=")))
-	}
-	env, plain, hidden := s.get("env"), section{}, section{}
-	for _, variable := range env.keys() {
-		if value := env.key(variable); !credentialName.MatchString(variable) && plainValue.MatchString(value.peek()) && !p.holdsSecret(value.peek()) {
-			plain[variable] = value.text()
-		} else {
-			hidden[variable] = p.secret(value, "MCP", name, variable)
-		}
-	}
-	server["args"], server["env"], server["env_secrets"] = args, plain, hidden
-	header := s.get("headers.Authorization", "headers.authorization")
-	if scheme, token, _ := strings.Cut(header.peek(), " "); strings.EqualFold(scheme, "bearer") {
-		_, raw, _ := strings.Cut(header.raw(), " ")
-		header.carry()
-		server["bearer_secret"] = p.secretFor(raw, strings.TrimSpace(token), "MCP", name, "TOKEN")
-	}
-	switch {
-	case !safe:
-		return nil, "its URL or arguments seem to hold a secret, which a document may not; add it again with env_secrets or bearer_secret"
-	case cmp.Or(s.get("auth").oneOf("oauth"), s.get("transport").oneOf("sse")) != nil:
-		return nil, "Bulkhead reaches MCP servers by a command or by streamable HTTP, and without OAuth"
-	}
-	return server, ""
 }

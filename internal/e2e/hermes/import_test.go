@@ -178,3 +178,51 @@ func TestAProfileThatWasCutShortIsFinished(t *testing.T) {
 	s.Ask("half", "talk", "Hello")
 	has(t, asked(t, fake, "Hello").System, "Tides turn.")
 }
+
+func TestWhatIsMendedLaterArrivesOnceOrIsListed(t *testing.T) {
+	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+		fake, platform := model.Start(t, answer), telegram.Start(t)
+		bot := platform.AddBot(rootToken)
+		platform.AddBot(oldToken)
+		home, state := makeHome(t, fake.URL, platform.URL)
+		data, err := os.ReadFile(filepath.Join(home, "config.yaml"))
+		must(t, err)
+		config := strings.Replace(string(data), "build: {", "build: {profile: helper, ", 1)
+		again := []string{"import", "hermes", home}
+		s.Start()
+
+		write(t, home, map[string]string{"config.yaml": config + "x:\n\ty: 1"})
+		has(t, run(t, s, 1, again...), "board default: failed: its settings are those of", "conversations on telegram wait")
+		write(t, home, map[string]string{"config.yaml": config + "kanban: {failure_limit: 7}"})
+		report := run(t, s, 1, again...)
+		has(t, report, "keeps its settings: webhooks.build.", "MODEL_API_KEY is blanked out in conversations")
+		lacks(t, report, "is now at")
+		has(t, get(s, "boards/default"), `"failure_limit":7`)
+		lacks(t, get(s, "profiles/helper/sessions"), "hermes-routed")
+
+		_, err = liveDatabase(t, filepath.Join(home, "kanban.db"), "").Exec(`INSERT INTO tasks VALUES ('t_00000003', 'Paint the rail again', 'broken', 'ready', 1780000003)`)
+		must(t, err)
+		run(t, s, 1, again...)
+		run(t, s, 0, "import", "start")
+		bot.Queue(telegram.Group(group, owner, "And the rope?"))
+		has(t, fmt.Sprint(asked(t, fake, "And the rope?").Messages), "Under the stairs.")
+
+		// A profile that comes after the start joins at the next one, and one that was taken off stays off.
+		s.Do("PUT", "/api/v1/boards/default", `{"members": ["default", "helper", "old"]}`).Want(200)
+		write(t, home, map[string]string{"profiles/broken/config.yaml": "model: {default: test, base_url: " + fake.URL + "}", "config.yaml": config + "kanban: {failure_limit: 9}"})
+		_, err = state.Exec(`DELETE FROM gateway_routing`) // which leaves conversations without their chats
+		must(t, err)
+		report = run(t, s, 0, again...)
+		has(t, report, "keeps its settings: failure_limit 9")
+		lacks(t, report, "messages: ", "token_secret")
+		lacks(t, get(s, "boards/default"), "broken")
+		has(t, run(t, s, 0, "import", "start"), "board default: started")
+		has(t, get(s, "boards/default"), `"members":["broken","default","helper","old"]`)
+		e2e.Eventually(t, "its task is done", func() bool { return strings.Contains(get(s, "boards/default/tasks/t_00000003"), "Painted.") })
+
+		s.Do("DELETE", "/api/v1/profiles/broken", nil)
+		has(t, run(t, s, 0, again...), "profile broken: created")
+		run(t, s, 0, "import", "start")
+		has(t, get(s, "boards/default"), `"members":["broken","default","helper","old"]`)
+	})
+}

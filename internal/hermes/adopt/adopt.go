@@ -39,8 +39,9 @@ type Importer struct {
 
 // The kinds of imported item. The first two have one row each.
 const (
-	kindSource = "source" // its state stands for the folder
-	kindStage  = "stage"
+	kindSource       = "source" // its state stands for the folder
+	kindStage        = "stage"
+	kindConversation = "conversation" // by its name, in whichever session it is
 
 	Secrets  = "secrets"
 	Notes    = "memories"

@@ -80,7 +80,11 @@ func (b *batch) addConversation(ctx context.Context, c ImportedConversation) err
 		}
 		var lastID, lastSeq int64
 		_, _ = fmt.Sscan(state, &lastID, &lastSeq) // both stay 0 the first time
-		fresh := slices.DeleteFunc(slices.Clone(c.Messages), func(m ImportedMessage) bool { return m.ID <= lastID })
+		elsewhere, err := storedElsewhere(tx, c)
+		if err != nil {
+			return err
+		}
+		fresh := slices.DeleteFunc(slices.Clone(c.Messages), func(m ImportedMessage) bool { return m.ID <= max(lastID, elsewhere) })
 		if added = len(fresh); added == 0 || full != nil {
 			return cmp.Or(full, errNothingNew) // which takes back what Ensure did
 		}
@@ -95,12 +99,26 @@ func (b *batch) addConversation(ctx context.Context, c ImportedConversation) err
 				return err
 			}
 		}
+		if err := setState(tx, kindConversation, c.Name, fmt.Sprint(fresh[added-1].ID, c.Chat != nil)); err != nil {
+			return err
+		}
 		return setState(tx, Messages, ref.ID, fmt.Sprint(fresh[added-1].ID, lastSeq+int64(added)))
 	})
 	if errors.Is(err, errNothingNew) {
 		return nil
 	}
 	return b.count(Messages, "what is new in the conversation "+c.Name, added, err)
+}
+
+// storedElsewhere returns the last message that must not be copied, now that a conversation has gained or lost its chat.
+// A chat that has a new session, as when its bot's profile was imported afresh, needs them all to go on.
+func storedElsewhere(tx *store.Tx, c ImportedConversation) (lastID int64, err error) {
+	state, err := stateOf(tx, kindConversation, c.Name)
+	var inChat bool
+	if _, _ = fmt.Sscan(state, &lastID, &inChat); inChat && c.Chat != nil {
+		return 0, err
+	}
+	return lastID, err
 }
 
 func (b *batch) appendMessages(tx *store.Tx, session string, seq int64, person string, messages []ImportedMessage) error {
