@@ -52,6 +52,9 @@ func (h host) Compose(ctx context.Context, notice runs.Notice) (runs.Post, error
 		for _, text := range composed {
 			out := *text // the transaction may be repeated
 			out.parts, out.onReply = slices.Concat(text.parts, out.channel.compose(out.to, excuse).parts), notice.OnReply
+			if out.onReply != "" && out.channel.inFlatThread(out.to.Address) {
+				out.parts = append(out.parts, out.channel.compose(out.to, howToReplyInThread).parts...)
+			}
 			if err := out.attach(holder, files).enqueue(tx); err != nil {
 				return 0, err
 			}
@@ -158,11 +161,17 @@ func (b *batch) addedCommand(tx *store.Tx, a arrival) (string, error) {
 	if _, found := b.findAdded(a.Command); found {
 		return a.Command + a.Text[len("/")+len(a.Command):], nil
 	}
-	if a.Command != "" || a.FromBot || a.RepliesTo == "" || strings.TrimSpace(a.Text) == "" || len(a.Files) > 0 {
+	if a.Command != "" || a.FromBot || strings.TrimSpace(a.Text) == "" || len(a.Files) > 0 {
 		return "", nil
 	}
-	var command string
-	err := tx.In(b.channel.ctx).Get(`SELECT on_reply FROM outbox WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND on_reply <> ''
+	command, err := b.questionInThread(tx, a)
+	switch {
+	case command != "" || err != nil:
+		return command + " " + a.Text, err
+	case a.RepliesTo == "":
+		return "", nil
+	}
+	err = tx.In(b.channel.ctx).Get(`SELECT on_reply FROM outbox WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND on_reply <> ''
 		AND ' ' || platform_ids || ' ' LIKE $4 AND routed_for = $5 ORDER BY id DESC LIMIT 1`,
 		store.Args{a.origin.Platform, a.From.Chat, "% " + a.RepliesTo + " %", a.origin.For.ID}, &command)
 	if errors.Is(err, store.ErrNoRows) {

@@ -9,3 +9,6 @@ func (platform) Spell(command string) string {
 	}
 	return umbrella + " " + command
 }
+
+// FlatThreads is true of Slack, whose replies name only a thread's first message.
+func (platform) FlatThreads() {}

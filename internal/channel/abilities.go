@@ -51,6 +51,9 @@ type Speller interface {
 	Spell(command string) string
 }
 
+// FlatThreader is a Platform on which a message in a thread cannot answer a particular one there.
+type FlatThreader interface{ FlatThreads() }
+
 // Registrar is a Bot that can give the platform its commands.
 type Registrar interface {
 	// Register makes one attempt at replacing them. Its errors are *SendError.

@@ -3,6 +3,7 @@ package routes
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -125,4 +126,27 @@ func refusedSignatures(w *world) {
 			w.t.Error("the secret is still doubted after a good call")
 		}
 	}
+}
+
+func slackAnswersInThreads(w *world) {
+	app := w.slackApp("")
+	w.Do(http.MethodPut, "/api/v1/boards/"+w.name("board"), map[string]any{"members": []string{w.name("front")}})
+	// The task waits to be let go, so that its question is the thread's last message.
+	task := e2e.Call("kanban_create", e2e.Args{"title": "Report", "assignee": w.name("front"), "body": "ask which year", "initial_status": "blocked"})
+	app.Write(slack.Message{User: "U1", Channel: "C1", Mention: true, Text: e2e.Order(task)})
+	made := app.AwaitText("C1", "task_id")
+	thread, id := made.Thread, regexp.MustCompile(`"task_id":"(\w+)"`).FindStringSubmatch(made.Text)
+	if id == nil {
+		w.t.Fatalf("no task was made: %s", made.Text)
+	}
+	w.Do(http.MethodPost, "/api/v1/boards/"+w.name("board")+"/tasks/"+id[1]+"/unblock", "{}").Want(http.StatusOK)
+	app.AwaitText("C1", "Which year?")
+	app.AwaitText("C1", "mention me")
+	app.Write(slack.Message{User: "U1", Channel: "C1", Thread: thread, Text: "Does anyone know?"})
+	app.Write(slack.Message{User: "U1", Channel: "C1", Mention: true, Text: "elsewhere"})
+	app.AwaitText("C1", "elsewhere")
+	app.Write(slack.Message{User: "U1", Channel: "C1", Thread: thread, Mention: true, Text: "the year is 2025"})
+	app.AwaitText("C1", "Counted 2025")
+	app.Write(slack.Message{User: "U1", Channel: "C1", Thread: thread, Mention: true, Text: "thank you"})
+	app.AwaitText("C1", "thank you")
 }

@@ -66,6 +66,7 @@ func TestChats(t *testing.T) {
 		{"a Discord thread that cannot be placed keeps out of other routes", unplacedThread},
 		{"a Slack command in a channel says where it belongs", slackCommandsInAChannel},
 		{"a bare Slack decision finds its request", slackDecisionsInThreads},
+		{"a mention in a Slack thread answers the question there", slackAnswersInThreads},
 		{"Slack is told of commands that can be typed there", slackSpelling},
 		{"refused signatures are reported, and fail no bot", refusedSignatures},
 		{"the status knows of pairings and of the transcription key", statusWarnings},
@@ -91,7 +92,7 @@ func respond(r model.Request) model.Answer {
 	if r.LastUser() == "stream" {
 		return model.Answer{Text: "So far, ", Chunks: []string{"never"}, Pause: r.Context.Done()}
 	}
-	if slices.Contains(r.Tools, "kanban_block") && strings.Contains(r.LastUser(), "ask which year") && !strings.HasPrefix(r.LastUser(), "call ") && r.LastMessage().Role == llm.User {
+	if slices.Contains(r.Tools, "kanban_block") && strings.Contains(r.LastUser(), "ask which year") && !strings.Contains(r.LastUser(), "call [") && r.LastMessage().Role == llm.User {
 		if strings.Contains(string(r.Body), "the year is 2025") {
 			return model.Answer{Calls: []llm.Call{e2e.Call("kanban_complete", e2e.Args{"summary": "Counted 2025"})}}
 		}

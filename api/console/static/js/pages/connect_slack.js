@@ -22,6 +22,7 @@ features:
     - {command: /usage, description: Show the tokens used}
     - {command: /whoami, description: Show your id and role}
     - {command: /sethome, description: Send notices to this chat}
+    - {command: /topup, description: Add to a budget until it resets}
     - {command: /pair, description: Let a stranger in by their code, usage_hint: "[code] [guest|member|owner]"}
     - {command: /cron, description: "List, add and change scheduled jobs", usage_hint: help}
     - {command: /kanban, description: "List, make and answer tasks", usage_hint: list}
