@@ -32,6 +32,7 @@ func TestConsole(t *testing.T) {
 		"chat":       chat,
 		"board":      board,
 		"upkeep":     upkeep,
+		"topping up": toppingUp,
 		"backing up": backingUp,
 		"settings":   settings,
 	} {

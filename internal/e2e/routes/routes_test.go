@@ -146,6 +146,7 @@ func approvalsFindTheirWay(w *world) {
 	w.configure("front", open+", routes: [{profile: ~client, chat: -100, role: member}, {user: 1, chat: 1, profile: ~client}]")
 	bot.AddChat(owner)
 	request = w.next(bot, owner, "May I run", func() { bot.Queue(risky) })
+	w.settle(bot, "front") // until then, the id that the reply names may not be stored
 	w.next(bot, group, "ran42", func() { bot.Queue(telegram.Reply(request, owner, "/approve")) })
 }
 

@@ -64,7 +64,7 @@ export function report(view, run, live) {
     transitions.length + references.length > 0 && h("ul", { class: "curator-moves" },
       transitions.map(({ skill, to }) => h("li", {}, skillLink(profile, skill), moves[to])),
       references.map(({ kind, id, after }) => h("li", {}, `The ${kind} ${id} followed the merge, to ${after.join(", ")}.`))),
-    changes.map((one) => change(run, one)),
+    changes.map((one) => change(run, one, run.change_set === "proposed" && changes.length > 1 && acceptOnly(view, run, one, live))),
     run.transcript && run.status !== "running" && h("div", {}, transcriptButton(view, run.transcript)));
   element.dataset.key = `${run.id} ${run.change_set}`; // so that the focus never moves from Accept to Undo
   return element;
@@ -73,15 +73,29 @@ export function report(view, run, live) {
 /**
  * @param {Report} run
  * @param {Change} change
+ * @param {HTMLElement | false} accept
  */
-function change(run, { skill, action, into, unread, diff: text = "" }) {
+function change(run, { skill, action, into, unread, diff: text = "" }, accept) {
   const heading = action === "merge" ? `Merge ${skill} into ${into}` : `${action === "create" ? "Create" : "Edit"} ${skill}`;
   return h("details", { class: "curator-change", "data-key": `${run.id} ${skill}`, open: true },
     h("summary", {}, heading),
     h("div", { class: "stack tight" },
       action === "merge" && h("p", { class: "muted" }, `This archives ${skill}. Check that ${into} has whatever you need of the lines below.`),
       unread && notice("warn", `The review did not read ${unread} before it chose this merge.`),
-      diff(text)));
+      diff(text), accept));
+}
+
+/**
+ * @param {View} view
+ * @param {Report} run
+ * @param {Change} change
+ * @param {Live} live
+ */
+function acceptOnly({ profile }, run, { skill }, live) {
+  return h("div", { class: "row" }, button(`Accept only ${skill}`, async () => {
+    const { rest } = await call("POST", path`/profiles/${profile}/curator/runs/${run.id}/accept`, { only: [skill] }).finally(live.refresh);
+    toast(rest ? "That is applied. The other changes are a proposal of their own." : "All the changes are applied, since they go together.");
+  }), h("span", { class: "muted small" }, "A merge and the edits that it needs go together."));
 }
 
 /**

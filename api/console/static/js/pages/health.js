@@ -6,9 +6,11 @@ import { badge, button, card, facts, linkButton, notice, pageHeader } from "../l
 import { every, inProfile } from "../lib/view.js";
 import { openTo, profilePages } from "../routes.js";
 import { activityCharts, keepFresh, refill, spendMeter, stateBadge, toneOf, troublesOf } from "./health_status.js";
+import { topUps } from "./health_top_up.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Part, Status } from "./health_status.js" */
+/** @import { Allowance } from "./health_top_up.js" */
 /** @typedef {{part: string, ok: boolean, detail: string}} Finding */
 /** @typedef {(label: string, ...segments: string[]) => HTMLElement | false} Link A link to a page of the profile, if the role reaches it. */
 
@@ -23,6 +25,9 @@ export async function show({ root, profile, signal, server }) {
   const charts = h("div", { class: "grid" });
   const results = h("div", { hidden: true, "aria-live": "polite" });
   let paused = false;
+  /** @type {Allowance[]} */
+  let runningLow = [];
+  const adding = topUps(route, role, () => loadAllowances().then(loadStatus));
   const pause = button("Pause", async () => render((await call("POST", `${route}/${paused ? "resume" : "pause"}`, undefined, { signal })).status));
   const test = button("Test now", testNow, { kind: "primary", icon: "pulse" });
 
@@ -35,7 +40,7 @@ export async function show({ root, profile, signal, server }) {
     test.hidden = !runs || role === "viewer";
     refill(notices, noticesOf(status, link));
     notices.hidden = !notices.hasChildNodes();
-    refill(details, summary(status), runs && [bots(status, link, role === "admin" && inProfile(profile, "connect")), budget(status, link), ...tools(status)]);
+    refill(details, summary(status), runs && [bots(status, link, role === "admin" && inProfile(profile, "connect")), budget(status, link, runningLow, adding), ...tools(status)]);
   }
   async function testNow() {
     results.hidden = false;
@@ -49,12 +54,17 @@ export async function show({ root, profile, signal, server }) {
     await loadStatus();
   }
   const loadStatus = async () => render(await get(`${route}/status`, { signal }));
+  async function loadAllowances() {
+    runningLow = (await get(`${route}/allowances`, { signal })).items;
+  }
   const loadDays = async () => refill(charts, activityCharts((await get(`${route}/activity`, { signal })).items));
 
   // The charts need the node that holds the profile, and the status must show most of all when that is gone.
   void loadDays().catch(() => fill(charts, notice("warn", "The charts cannot be loaded now.")));
+  void loadAllowances().then(() => (runningLow.length > 0 ? loadStatus() : undefined)).catch(() => undefined); // likewise, and it is tried again below
   await Promise.all([loadStatus(), useStyles("health"), useStyles("chart")]);
   every(signal, 30_000, loadDays);
+  every(signal, 10_000, loadAllowances);
   fill(root, pageHeader("Health", ["How ", h("b", {}, profile), " is doing."], pause, test), keepFresh(signal, 3000, loadStatus), notices, results, details, charts);
 }
 
@@ -108,11 +118,14 @@ function bots({ channels }, link, connect) {
 /**
  * @param {Status} status
  * @param {Link} link
+ * @param {Allowance[]} runningLow
+ * @param {ReturnType<typeof topUps>} adding
  */
-function budget({ budget: caps }, link) {
+function budget({ budget: caps }, link, runningLow, adding) {
   return card({ title: "Budget", actions: link("Settings", "settings") }, caps
-    ? h("ul", { class: "parts" }, caps.map((cap) => h("li", {}, spendMeter(cap), h("p", { class: "muted small" }, "Resets ", when(cap.resets_at)))))
-    : h("p", { class: "muted" }, "Nothing caps what it spends on its model."));
+    ? h("ul", { class: "parts" }, caps.map((cap) => h("li", {}, spendMeter(cap), h("p", { class: "muted small" }, "Resets ", when(cap.resets_at)), adding.forCap(cap))))
+    : h("p", { class: "muted" }, "Nothing caps what it spends on its model."),
+  runningLow.length > 0 && h("ul", { class: "parts" }, runningLow.map(adding.forPerson)));
 }
 
 /** @param {Status} status */

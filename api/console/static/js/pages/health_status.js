@@ -9,7 +9,7 @@ import { every } from "../lib/view.js";
 /** @import { Tone } from "../lib/ui.js" */
 /** @typedef {{state: string, reason?: string, missing?: string[]}} Part */
 /** @typedef {Part & {undelivered: number, last_contact?: string}} Bot */
-/** @typedef {{cap: string, unit: string, used: number, limit: number, resets_at: string}} Spend */
+/** @typedef {{cap: string, unit: string, used: number, limit: number, resets_at: string, added?: number, owners_may_add?: number}} Spend */
 /** @typedef {{day: string, turns: number, tokens: number, cost_usd: number}} Day */
 /** @typedef {{tone: "bad" | "warn", text: string, fix?: [label: string, ...segments: string[]]}} Trouble */
 /**

@@ -45,10 +45,10 @@ export function topUps(route, role, done) {
     },
     /** @param {Allowance} allowance */
     forPerson({ person, used_tokens: used, added_tokens: added }) {
-      return h("li", {},
-        h("div", { class: "row apart" }, h("h3", {}, personName(person)),
-          role !== "viewer" && button("Add for today", () => ask({ title: `Add to the allowance of ${personName(person)}`, unit: "tokens", period: "day", person }))),
-        h("p", { class: "muted small" }, `Their allowance ran low today: ${count(used)} tokens used${added ? `, ${count(added)} added` : ""}.`));
+      return h("li", { class: "stack tight" },
+        h("h3", {}, personName(person)),
+        h("p", { class: "muted small" }, `Their allowance ran low today: ${count(used)} tokens used${added ? `, ${count(added)} added` : ""}.`),
+        role !== "viewer" && h("div", {}, button("Add for today", () => ask({ title: `Add to the allowance of ${personName(person)}`, unit: "tokens", period: "day", person }))));
     },
   };
 }

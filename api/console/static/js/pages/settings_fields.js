@@ -52,6 +52,7 @@ export function sectionsOf({ document, providers }) {
       { path: "budget.monthly_tokens", label: "Tokens a month", ...cap },
       { path: "budget.daily_usd", label: "Dollars a day", ...cap, hint: "Needs the model's prices." },
       { path: "budget.monthly_usd", label: "Dollars a month", ...cap, hint: "Needs the model's prices." },
+      { path: "budget.owner_top_up_percent", label: "Owners may add (%)", kind: "number", unset: "Nothing", hint: "A share of each cap, until it resets." },
     ] },
     ...Object.keys(document.channels ?? {}).map(botSection),
   ];
