@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -15,11 +16,15 @@ import (
 )
 
 const (
-	consoleCookie = "bulkhead_console"
 	// consoleHeader makes a request one that another site's page cannot send without our leave, which we never give.
 	consoleHeader = "X-Bulkhead-Console"
 	sessionRoute  = "/api/v1/console/session"
 )
+
+// cookieName has the port, since a browser would otherwise share one cookie among the servers of a host.
+func cookieName(r *http.Request) string {
+	return "bulkhead_console" + (&url.URL{Host: r.Host}).Port()
+}
 
 // SignInPath is where a link with that code leads, below the server's address.
 func SignInPath(code secrets.Value) string { return "/?signin=" + code.Reveal() }
@@ -51,7 +56,7 @@ func (s *Server) addConsole() {
 			writeJSON(w, http.StatusOK, map[string]bool{"signed_in": err == nil})
 			return nil
 		})
-	s.handleRaw(route{method: http.MethodPost, path: sessionRoute, summary: "Exchange {token} for the console's cookie", rule: open("console.sign_in")}, s.signIn)
+	s.handleRaw(route{method: http.MethodPost, path: sessionRoute, summary: "Exchange {token}, or {link} with a link's code, for the console's cookie", rule: open("console.sign_in")}, s.signIn)
 	s.handleRaw(route{method: http.MethodDelete, path: sessionRoute, summary: "End the console's cookie", status: http.StatusNoContent, rule: allow("console.sign_out", people...)},
 		func(w http.ResponseWriter, r *http.Request) error {
 			if token := callOf(r.Context()).token; token.SignIn != "" {
@@ -86,13 +91,7 @@ func (s *Server) home(w http.ResponseWriter, r *http.Request) error {
 		console.Serve(w, r, console.Page)
 		return nil
 	}
-	next := "/"
-	token, err := s.options.Tokens.Redeem(r.Context(), secrets.NewValue(code))
-	if err == nil {
-		err = s.startSession(w, r, token)
-	} else if errors.Is(err, tokens.ErrUnknown) {
-		next, err = "/#/link-expired", nil
-	}
+	next, err := s.followLink(w, r, secrets.NewValue(code))
 	if err == nil {
 		w.Header().Set("Location", next)
 		w.WriteHeader(http.StatusSeeOther)
@@ -100,11 +99,25 @@ func (s *Server) home(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
+func (s *Server) followLink(w http.ResponseWriter, r *http.Request, code secrets.Value) (next string, err error) {
+	// A page that sends a browser to its author's link would get what is then typed. Over plain HTTP, a browser does not say who sent it.
+	if site := r.Header.Get("Sec-Fetch-Site"); site != "none" && (site != "" || r.Header.Get("Upgrade-Insecure-Requests") != "") {
+		return "/#/link/" + url.PathEscape(code.Reveal()), nil
+	}
+	token, err := s.options.Tokens.Redeem(r.Context(), code)
+	if errors.Is(err, tokens.ErrUnknown) {
+		return "/#/link-expired", nil
+	} else if err != nil {
+		return "", err
+	}
+	return "/", s.startSession(w, r, token)
+}
+
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) error {
 	if err := fromConsole(r); err != nil {
 		return err
 	}
-	var given struct{ Token string }
+	var given struct{ Token, Link string }
 	body, err := readBody(w, r, 4<<10)
 	if err != nil {
 		return err
@@ -112,7 +125,11 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) error {
 	if decodeJSON(body, &given) != nil {
 		return fault.New(fault.Malformed, "invalid_request", `the body must be {"token": "..."}`)
 	}
-	token, err := s.options.Tokens.Verify(r.Context(), secrets.NewValue(given.Token))
+	check := s.options.Tokens.Verify
+	if given.Link != "" {
+		check = s.options.Tokens.Redeem
+	}
+	token, err := check(r.Context(), secrets.NewValue(cmp.Or(given.Link, given.Token)))
 	if err != nil {
 		return err
 	}
@@ -141,13 +158,13 @@ func (s *Server) startSession(w http.ResponseWriter, r *http.Request, token toke
 func (s *Server) setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
 	public, _ := url.Parse(s.options.PublicURL) // the command line has checked it
 	secure := r.URL.Scheme == "https" || public.Scheme == "https" && public.Host == r.Host
-	http.SetCookie(w, &http.Cookie{Name: consoleCookie, Value: value, Path: "/api/", MaxAge: maxAge, HttpOnly: true, Secure: secure, SameSite: http.SameSiteStrictMode})
+	http.SetCookie(w, &http.Cookie{Name: cookieName(r), Value: value, Path: "/api/", MaxAge: maxAge, HttpOnly: true, Secure: secure, SameSite: http.SameSiteStrictMode})
 }
 
 // cookieOf returns the console's cookie, unless another site's page may have caused the request.
 // SameSite alone would let through a page on another port or subdomain.
 func cookieOf(r *http.Request) (string, error) {
-	cookie, err := r.Cookie(consoleCookie)
+	cookie, err := r.Cookie(cookieName(r))
 	switch {
 	case err != nil:
 		return "", nil //nolint:nilerr // there is none

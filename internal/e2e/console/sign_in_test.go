@@ -1,8 +1,10 @@
 package console_test
 
 import (
+	"io"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -40,6 +42,24 @@ func signingIn(t *testing.T, w *world) {
 	b.look("shell")
 	b.goTo("p/signing-rival/secrets")
 	b.sees("There is no profile")
+
+	// Another site's page cannot swap the sign-in for its author's.
+	rival, _ := w.Issue("chat", "signing-rival")
+	theirs := w.URL + e2e.Decode[struct{ Path string }](rival.Do(http.MethodPost, "/api/v1/console/links", nil).Want(http.StatusCreated)).Path
+	lure := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `<!doctype html><a href="`+theirs+`">Look</a>`)
+	}))
+	defer lure.Close()
+	b.visit(lure.URL)
+	b.click("Look")
+	b.click("Cancel")
+	b.sees("(owner)")
+	other := w.newTab(t)
+	other.visit(lure.URL)
+	other.click("Look")
+	other.click("Use the link")
+	other.sees("(chat)")
+
 	w.Do(http.MethodDelete, "/api/v1/tokens/"+id, nil).Want(http.StatusNoContent)
 	b.goTo("p/signing/jobs")
 	b.sees("Sign in")
@@ -108,6 +128,7 @@ func TestTheCookieCountsOnlyInTheConsolesOwnRequests(t *testing.T) {
 		want(401, "GET", "/api/v1/server")
 
 		cookie = signIn()
+		s.Args = []string{"--listen", strings.TrimPrefix(s.URL, "http://")}
 		s.Stop()
 		s.Start()
 		want(200, "GET", "/api/v1/server")

@@ -5,18 +5,19 @@ import { button, empty, errorNotice, linkButton, loading } from "./lib/ui.js";
 import { at, inProfile } from "./lib/view.js";
 import { currentPlace, openTo, profilePages, serverPages } from "./routes.js";
 import { applyTheme, newShell, profileNames } from "./shell.js";
-import { signIn } from "./sign_in.js";
+import { confirmLink, signIn } from "./sign_in.js";
 
 /** @import { Server } from "./lib/api.js" */
 /** @import { View } from "./lib/view.js" */
 
 /** @returns {Promise<Server>} */
 async function enter() {
-  let why;
-  if (currentPlace().name === "link-expired") {
-    why = "That link has been used or has expired.";
+  const { name, rest: [link] } = currentPlace();
+  if (name === "link" || name === "link-expired") {
     history.replaceState(null, "", "/");
   }
+  const spent = name === "link-expired" || (name === "link" && link && !(await confirmLink(link)));
+  const why = spent ? "That link has been used or has expired." : undefined;
   /** @type {{signed_in: boolean}} */
   const session = await get("/console/session");
   if (!session.signed_in) {

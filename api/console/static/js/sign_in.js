@@ -1,7 +1,7 @@
-import { call } from "./lib/api.js";
+import { call, Problem } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { field, form } from "./lib/form.js";
-import { card, notice } from "./lib/ui.js";
+import { button, card, notice } from "./lib/ui.js";
 import { brand } from "./shell.js";
 
 /**
@@ -25,5 +25,27 @@ export function signIn(why) {
         },
       }, field("Token", token, ["The admin's is in ", h("code", {}, "admin.token"), " in the data folder."])))));
     token.focus();
+  });
+}
+
+/**
+ * Asks before following a link that another page may have sent the browser to. It resolves to false if the link is spent.
+ * @param {string} link Its code.
+ * @returns {Promise<boolean>}
+ */
+export function confirmLink(link) {
+  return new Promise((resolve) => {
+    fill(document.body, h("main", { class: "gate" }, card({}, brand(), h("h1", {}, "Sign in with this link?"),
+      h("p", { class: "muted" }, "Go on only if you asked for it. It signs this browser in as whoever made it, and they can read what you then write."),
+      form({
+        submit: "Use the link",
+        besides: button("Cancel", () => resolve(true)),
+        action: () => call("POST", "/console/session", { link }).then(() => resolve(true), (error) => {
+          if (!(error instanceof Problem && error.status === 401)) {
+            throw error;
+          }
+          resolve(false);
+        }),
+      }))));
   });
 }
