@@ -248,7 +248,7 @@ func routed(c *scene) {
 	c.write("count")
 	c.shows("it is.", "One …")
 	c.Do(http.MethodDelete, e2e.ProfilePath(guest), nil).Want(http.StatusNoContent)
-	c.shows("it is.")
+	c.shows("it is.", "has been deleted; tell whoever runs this bot")
 }
 
 // useTool starts a turn whose model is silent after one tool call, until finish.
