@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"bulkhead/api/internal/param"
+	"bulkhead/gateway"
 	"bulkhead/internal/yamldoc"
 	"bulkhead/profiles"
 )
@@ -54,6 +55,16 @@ type botAccess struct {
 	AppTokenSecret *string `json:"app_token_secret,omitempty" doc:"For Slack's Socket Mode"`
 }
 
+type checkBotInput struct {
+	param.InProfile
+	Platform string `path:"platform" enum:"telegram,discord,slack"`
+	Body     botSecrets
+}
+
+type botSecrets struct {
+	Secrets map[string]string `json:"secrets" maxProperties:"8" doc:"Values by name, which stand in for the stored ones during this call"`
+}
+
 func (s *Server) addSetUp() {
 	const botPath = profilePath + "/bots/{platform}"
 	handle(s, route{method: http.MethodGet, path: "/api/v1/set-up", summary: "List the providers and templates that a new profile can start from", rule: allow("set_up.choices")},
@@ -69,6 +80,11 @@ func (s *Server) addSetUp() {
 				}
 			}
 			return nil, s.editBot(ctx, ofBot{in.InProfile, in.Platform}, keys)
+		})
+	// Any node answers, since relaying to the holder would put the tokens into the database.
+	handle(s, route{method: http.MethodPost, path: botPath + "/check", summary: "Try a bot with other tokens, and store nothing", rule: allow("bot.check").inProfile()},
+		func(ctx context.Context, in *checkBotInput) (*answer[gateway.Finding], error) {
+			return reply(s.options.Gateway.CheckBot(ctx, in.Platform, in.Body.Secrets))
 		})
 	handle(s, route{method: http.MethodDelete, path: botPath, summary: "Take a bot out of a profile's document; its secrets stay", rule: allow("bot.delete").audited()},
 		func(ctx context.Context, in *ofBot) (*none, error) { return nil, s.editBot(ctx, *in, nil) })

@@ -48,7 +48,7 @@ func (v *visit) dismissStrangers() error {
 		var reason string
 		switch {
 		case !v.board.has(run.workerID):
-			reason = fmt.Sprintf("%s is no longer a member of the board", run.Profile)
+			reason = fmt.Sprintf("the profile %s is no longer a member of the board", run.Profile)
 		case profiles.Lower(run.Role, v.board.WorkerRole) != run.Role:
 			reason = fmt.Sprintf("the board's worker_role is now %s", v.board.WorkerRole)
 		default:

@@ -66,7 +66,7 @@ func (v *visit) unable(worker member) string {
 		if held, _ := v.exists(`SELECT 1 FROM imported_boards WHERE board = $1 AND NOT started`, v.board.Name); held { // or what follows, which is true too
 			return "the board is paused; run `bulkhead import start`"
 		}
-		return fmt.Sprintf("%s is not a member of the board; add it again, or assign the task to another", worker.name)
+		return fmt.Sprintf("the profile %s is not a member of the board; add it again, or assign the task to another", worker.name)
 	}
 	err := v.options.Ready(worker.name)
 	refusal := fault.As(err)
@@ -74,11 +74,11 @@ func (v *visit) unable(worker member) string {
 	case err == nil:
 		return ""
 	case refusal != nil && refusal.Code == "profile_paused":
-		return worker.name + " is paused"
+		return "the profile " + worker.name + " is paused"
 	case refusal != nil && v.owner() && (v.profileID == "" || v.profileID == worker.id): // the cause may name its secrets
-		return worker.name + " is not ready: " + refusal.Message
+		return "the profile " + worker.name + " is not ready: " + refusal.Message
 	}
-	return worker.name + " is not ready; its owner can see why"
+	return "the profile " + worker.name + " is not ready; its owner can see why"
 }
 
 // atCap counts the claims that are in use. One that an earlier process left counts until it expires.
@@ -93,10 +93,10 @@ func (v *visit) atCap(worker member) (string, error) {
 	}
 	info, err := v.options.Profile(worker.name)
 	if err != nil || info.Settings == nil {
-		return worker.name + " is not ready", nil
+		return "the profile " + worker.name + " is not ready", nil
 	}
 	if limit := info.Settings.Limits.ParallelTasks; ofWorker >= limit {
-		return fmt.Sprintf("%s is at its cap of %d running tasks (limits.parallel_tasks)", worker.name, limit), nil
+		return fmt.Sprintf("the profile %s is at its cap of %d running tasks (limits.parallel_tasks)", worker.name, limit), nil
 	}
 	return "", nil
 }

@@ -23,10 +23,10 @@ const selectConversations = `SELECT id, realm, name, last_seq, created_at, updat
 	coalesce((SELECT substr(e.text, 1, 120) FROM events e WHERE e.profile_id = $1 AND e.session_id = sessions.id
 		AND e.kind = 'message' ORDER BY e.seq LIMIT 1), '') FROM sessions WHERE profile_id = $1 AND `
 
-// Latest returns up to limit conversations of a realm that come after a mark, the last active first.
+// Latest returns up to limit conversations of a realm that come after a mark, the last active first. Empty ones are left out.
 // An empty realm means those of everyone but the owners, without jobs, tasks and children.
 func Latest(tx *store.Tx, realm string, after Mark, limit int) ([]Conversation, error) {
-	const page = ` AND (updated_at, id) < ($2, $3) ORDER BY updated_at DESC, id DESC LIMIT $4`
+	const page = ` AND last_seq > 0 AND (updated_at, id) < ($2, $3) ORDER BY updated_at DESC, id DESC LIMIT $4`
 	if after.ID == "" {
 		after.UpdatedAt = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 	}

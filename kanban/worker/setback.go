@@ -31,7 +31,7 @@ func (w *Workers) Explain(ctx context.Context, failure sessions.Event, task *kan
 	name := profiles.NameIn(ctx)
 	switch failure.Code {
 	case string(llm.RateLimited), usage.Exceeded:
-		return Setback{Reason: name + " has reached a limit on its model calls for now", Passing: true}
+		return Setback{Reason: "the profile " + name + " has reached a limit on its model calls for now", Passing: true}
 	case "stopped":
 		return Setback{Reason: "its run was stopped", Passing: true}
 	case "max_steps", "repeated_calls", "model_output_limit", codeEmptyAnswer:

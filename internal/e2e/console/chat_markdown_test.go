@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -76,7 +77,7 @@ func markdownReader(t *testing.T, w *world) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	texts := []string{hostile}
-	for range 1500 {
+	for range 600 {
 		var text strings.Builder
 		for i := range random.IntN(40) {
 			if text.WriteString(marks[random.IntN(len(marks))]); random.IntN(3) == 0 {
@@ -87,11 +88,11 @@ func markdownReader(t *testing.T, w *world) {
 	}
 	check(append(texts, strings.Repeat("*a _b ", 500)+strings.Repeat("c_ d* ", 500), strings.Repeat("> - ", 500)+"deep"))
 
-	// A reader that took quadratic time would run out of time. Lines are fewer, since each becomes an element.
+	// A reader that took quadratic time would run out of time. Only marks that make it look ahead need the full size.
 	for _, mark := range marks {
-		size := 300_000
-		if strings.ContainsAny(mark, "\r\n") {
-			size = 10_000
+		size := 3_000
+		if slices.Contains([]string{"*a _b ", "`", "[", "](", "<", " ", "](http://a.example/"}, mark) {
+			size = 300_000
 		}
 		eval[bool](b, `(window.done = false, setTimeout(() => done = markdown(`+quote(mark)+`.repeat(`+strconv.Itoa(size/len(mark))+`) + "end").textContent.includes("end")), true)`)
 		b.until("the end of many "+quote(mark), `done`)

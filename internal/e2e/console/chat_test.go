@@ -87,8 +87,9 @@ func chatApproval(t *testing.T, w *world) {
 	b.reload()
 	b.sees("Run this command?", "rm -r exports/2025", "8.1 GB")
 	b.look("chat approval")
-	b.click("Approve")
-	b.sees("They are gone.", "Approved")
+	b.click("Allow once")
+	b.sees("They are gone.", "Allowed once")
+	b.until("the focus on the approval", `document.activeElement.matches(".approval")`)
 	b.seesNoMore("For this chat")
 
 	b.click("New chat")

@@ -112,9 +112,21 @@ func keyToBot(t *testing.T, w *world) {
 	b.click("That's me: make owner")
 	b.sees("Your bot is ready")
 	b.look("connect done")
+	w.Do(http.MethodGet, e2e.ProfilePath("first", "conversations")+"?of=others", nil).Want(http.StatusOK, `"items":[]`)
 	bot.Queue(telegram.Private(1001, "hello again"))
 	bot.AwaitText("At your service.")
 	w.Do(http.MethodGet, e2e.ProfilePath("first", "pairings"), nil).Want(http.StatusOK, `"role":"owner"`)
+
+	stored := func() string { return string(w.Do(http.MethodGet, e2e.ProfilePath("first", "secrets"), nil).Body) }
+	before := stored()
+	b.click("Change the token")
+	b.fill("Bot token", "7001:a-mistyped-token")
+	b.click("Test and connect")
+	b.seesAt("Bot token", "This token does not work")
+	if after := stored(); after != before {
+		t.Errorf("a mistyped token changed the secrets from %s to %s", before, after)
+	}
+	w.Do(http.MethodPost, e2e.ProfilePath("first", "check")+"?part=telegram", nil).Want(http.StatusOK, `"ok":true`)
 }
 
 func otherStarts(t *testing.T, w *world) {

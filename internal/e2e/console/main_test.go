@@ -35,6 +35,7 @@ func TestConsole(t *testing.T) {
 		"topping up": toppingUp,
 		"backing up": backingUp,
 		"settings":   settings,
+		"slips":      slips,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

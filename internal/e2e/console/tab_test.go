@@ -125,13 +125,18 @@ func (b *tab) seesNoMore(text string) {
 // frontmost is where a person can act: an open dialog, or else the whole page.
 const frontmost = `([...document.querySelectorAll("dialog[open]")].at(-1) ?? document)`
 
-// click presses, with the mouse, the first button or link that has those words.
+// click presses the first button or link that has those words, once nothing covers it.
+// It finds and presses in one step, so that no redraw can come between.
 func (b *tab) click(label string) {
 	b.t.Helper()
-	b.until("a button "+quote(label), fmt.Sprintf(`window.found = [...%s.querySelectorAll("button, a, summary, label")].find((e) =>
-		(e.ariaLabel ?? e.innerText).trim() === %s && e.checkVisibility() && !e.disabled && e.ariaBusy !== "true")`, frontmost, quote(label)))
-	at := eval[[2]float64](b, `(found.scrollIntoView({block: "center"}), ((box) => [box.x + box.width / 2, box.y + box.height / 2])(found.getBoundingClientRect()))`)
-	b.must(chromedp.Do(b.ctx, chromedp.MouseClickXY(at[0], at[1])))
+	b.until("a button "+quote(label), fmt.Sprintf(`((e) => {
+		if (!e) return false;
+		e.scrollIntoView({block: "center"});
+		const box = e.getClientRects()[0];
+		const top = document.elementsFromPoint(box.x + box.width / 2, box.y + box.height / 2).find((over) => !over.closest(".toast"));
+		return e.contains(top) && (e.focus(), e.click(), true);
+	})([...%s.querySelectorAll("button, a, summary, label")].find((e) =>
+		(e.ariaLabel ?? e.innerText).trim() === %s && e.checkVisibility() && !e.disabled && e.ariaBusy !== "true"))`, frontmost, quote(label)))
 }
 
 // fill replaces the value of the field with that label, or chooses the option with those words.

@@ -70,13 +70,6 @@ func (u *upkept) api(method string, body any, rest ...string) e2e.Response {
 	return u.owner.Do(method, e2e.ProfilePath(upkeptName, rest...), body)
 }
 
-// click finds and presses in one step, since these pages may redraw at any moment.
-func (u *upkept) click(label string) {
-	u.t.Helper()
-	u.until("a button "+quote(label), `((e) => e && (e.focus(), e.click(), true))([...`+frontmost+`.querySelectorAll("button, a, summary")].find((e) =>
-		(e.ariaLabel ?? e.innerText).trim() === `+quote(label)+` && e.checkVisibility() && e.ariaBusy !== "true"))`)
-}
-
 func (u *upkept) refusedAt(name, text string) {
 	u.t.Helper()
 	u.until("an error at "+name, `document.querySelector("[aria-invalid][name=`+name+`]")?.closest(".field").innerText.includes(`+quote(text)+`)`)

@@ -30,7 +30,7 @@ async function enter() {
 async function run(server) {
   const { role, profile: own } = server.token;
   const shell = newShell(server);
-  const names = own ? [own] : await profileNames();
+  let names = own ? [own] : await profileNames();
   let chosen = names.find((name) => name === localStorage.getItem("profile")) ?? names[0] ?? "";
   let leave = new AbortController();
 
@@ -50,7 +50,13 @@ async function run(server) {
     leave.abort();
     const { signal } = (leave = new AbortController());
     document.querySelectorAll("dialog").forEach((open) => open.close());
-    if (profile && !own) {
+    if (profile && !own && !names.includes(profile)) {
+      names = await profileNames().catch(() => names); // it may be new
+      if (signal.aborted) {
+        return;
+      }
+    }
+    if (!own && names.includes(profile)) {
       localStorage.setItem("profile", (chosen = profile));
     }
     const page = openTo(profile ? profilePages : serverPages, role).find((page) => page.name === name);
@@ -72,7 +78,7 @@ async function run(server) {
         root.querySelector("h1")?.focus({ preventScroll: true });
       }
     } catch (error) {
-      fill(root, errorNotice(error), h("div", {}, button("Try again", navigate)));
+      fill(root, errorNotice(error), h("div", { class: "row" }, button("Try again", navigate), linkButton("Go to the start", "#/")));
     }
   }
 

@@ -112,5 +112,7 @@ function switchTheme() {
 
 async function signOut() {
   await call("DELETE", "/console/session");
+  // Drafts and attachments must not be left for the browser's next user.
+  Object.keys(localStorage).filter((key) => key !== "theme").forEach((key) => localStorage.removeItem(key));
   location.replace("/");
 }

@@ -39,7 +39,7 @@ export function path(parts, ...values) {
 /**
  * @param {string} method
  * @param {string} route Below /api/v1.
- * @param {unknown} [body] A string is sent as it is, and anything else as JSON.
+ * @param {unknown} [body] A string or a file is sent as it is, and anything else as JSON.
  * @param {CallOptions} [options]
  * @returns {Promise<any>} The answer's JSON, or null if it has none.
  */
@@ -52,12 +52,13 @@ export async function call(method, route, body, { signal, query = {} } = {}) {
       method,
       signal,
       headers: { "X-Bulkhead-Console": "1" }, // which no other site's page can send
-      body: body === undefined || typeof body === "string" ? body : JSON.stringify(body),
+      body: body === undefined || typeof body === "string" || body instanceof Blob ? body : JSON.stringify(body),
     });
     text = await response.text();
   } catch {
     signal?.throwIfAborted();
-    throw new Problem(0, { detail: "the server cannot be reached; check that it is running" });
+    const detail = body instanceof Blob ? "the file was not sent; choose it again, and check that the server is running" : "the server cannot be reached; check that it is running";
+    throw new Problem(0, { detail });
   }
   const json = text && response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
   if (response.ok) {
@@ -96,18 +97,20 @@ export async function getAll(route, { signal, query } = {}) {
 }
 
 /**
- * Posts a file byte for byte, so that the server sees its encoding.
+ * Returns the first items of a list, and whether it has more.
  * @param {string} route
- * @param {Blob} file
- * @returns {Promise<any>}
+ * @param {number} limit
+ * @param {CallOptions} options
+ * @returns {Promise<{items: any[], more: boolean}>}
  */
-export async function upload(route, file) {
-  const response = await fetch(`/api/v1${route}`, { method: "POST", headers: { "X-Bulkhead-Console": "1" }, body: file }).catch(() => {
-    throw new Problem(0, { detail: "the file was not sent; choose it again, and check that the server is running" });
-  });
-  const json = await response.json().catch(() => ({}));
-  if (!response.ok) {
-    throw new Problem(response.status, json);
-  }
-  return json;
+export async function getFirst(route, limit, { signal, query }) {
+  const items = [];
+  let cursor;
+  do {
+    /** @type {Listing<unknown>} */
+    const page = await get(route, { signal, query: { ...query, cursor, limit: Math.min(limit - items.length, 1000) } });
+    items.push(...page.items);
+    cursor = page.next;
+  } while (cursor && items.length < limit);
+  return { items, more: Boolean(cursor) };
 }

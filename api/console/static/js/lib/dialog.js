@@ -7,18 +7,48 @@ import { button } from "./ui.js";
 
 /**
  * Opens a modal dialog, which is removed when it closes or the page changes.
- * @param {{title: string, wide?: boolean}} options
+ * @param {{title: string, wide?: boolean, unsaved?: () => boolean}} options While it has something unsaved, Escape and Close ask first.
  * @param {...Child} content
  */
-export function dialog({ title, wide }, ...content) {
+export function dialog({ title, wide, unsaved }, ...content) {
   const id = uniqueID();
   /** @type {HTMLDialogElement} */
-  const element = h("dialog", { class: wide && "wide", "aria-labelledby": id, onclose: () => element.remove() });
-  const close = button("Close", () => element.close(), { kind: "quiet", icon: "close", iconOnly: true });
+  const element = h("dialog", { class: wide && "wide", "aria-labelledby": id, onclose: () => element.remove(), oncancel: dismissed, onkeydown: pressed });
+  const close = button("Close", leave, { kind: "quiet", icon: "close", iconOnly: true });
   element.append(h("div", { class: "stack" }, h("header", { class: "row apart" }, h("h2", { id }, title), close), ...content));
   document.body.append(element);
   element.showModal();
   /** @type {HTMLElement | null} */ (element.querySelector("input, select, textarea"))?.focus();
+
+  function leave() {
+    if (unsaved?.()) {
+      const question = dialog({ title: "Discard what you have entered?" }, h("div", { class: "row end" },
+        button("Keep editing", () => question.close()),
+        button("Discard", () => [question, element].forEach((open) => open.close()), { kind: "danger" })));
+    } else {
+      element.close();
+    }
+  }
+
+  /** @param {Event} event */
+  function dismissed(event) {
+    if (event.target === element && event.cancelable) { // a file chooser's cancel bubbles up to here
+      event.preventDefault();
+      leave();
+    }
+  }
+
+  /**
+   * A browser does not let a page refuse `cancel` twice in a row, so this takes the key itself.
+   * @param {KeyboardEvent} event
+   */
+  function pressed(event) {
+    if (event.key === "Escape" && !event.isComposing) {
+      event.preventDefault();
+      leave();
+    }
+  }
+
   return element;
 }
 
@@ -28,14 +58,19 @@ export function dialog({ title, wide }, ...content) {
  * @param {...Child} content
  */
 export function formDialog(options, ...content) {
-  const element = dialog(options, form({
+  const fields = form({
     ...options,
     besides: button("Cancel", () => element.close()),
     action: async (values) => {
       await options.action(values);
       element.close();
     },
-  }, ...content));
+  }, ...content);
+  const entered = () => JSON.stringify([...new FormData(fields)]);
+  const atFirst = entered();
+  let touched = false;
+  fields.addEventListener("input", () => (touched = true));
+  const element = dialog({ ...options, unsaved: () => touched && entered() !== atFirst }, fields);
   return element;
 }
 

@@ -48,10 +48,11 @@ export function words(name) {
 }
 
 /**
- * Shows one of the server's messages as a sentence, with what it has between backticks as code.
+ * Shows one of the server's messages as a sentence, with what it has between backticks as code, and "until" in local time.
  * @param {string} message
  */
 export function sentence(message) {
-  const text = /^[a-z]+ /.test(message) ? message.charAt(0).toUpperCase() + message.slice(1) : message;
+  const text = message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())
+    .replace(/\buntil (\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))/g, (all, time) => (Date.parse(time) ? `until ${fullTime(time)}` : all));
   return (/[.?!]$/.test(text) ? text : `${text}.`).split("`").map((part, i) => (i % 2 ? h("code", {}, part) : part));
 }

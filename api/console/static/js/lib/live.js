@@ -18,10 +18,11 @@ import { every } from "./view.js";
  */
 
 const pageSize = 50;
+const rows = "tr, article";
 const controls = "a, button, summary, input, select";
 
 /**
- * Fills an element and keeps it current. The focus and open details stay with the nearest `data-key`.
+ * Fills an element and keeps it current. The focus and open details stay with the nearest `data-key`, or else with their row.
  * @template T
  * @param {HTMLElement} element
  * @param {AbortSignal} signal
@@ -61,6 +62,8 @@ export async function keepLive(element, signal, { load, draw, busy, seconds = 10
     })),
   };
   const replace = placeKeeper(element);
+  // The second half of a double click would land on the row that has moved up.
+  element.addEventListener("click", (event) => event.detail > 1 && /** @type {Element} */ (event.target).closest(rows) && event.stopPropagation(), { capture: true });
   live.redraw();
   every(signal, 1000, async () => {
     if (++waited >= seconds || busy?.(data)) {
@@ -79,17 +82,19 @@ function placeKeeper(element) {
   const controlsOf = (scope) => /** @type {HTMLElement[]} */ ([...scope.querySelectorAll(controls)]);
   /** @param {string | undefined} key */
   const keyed = (key) => (key === undefined ? element : element.querySelector(`[data-key="${CSS.escape(key)}"]`));
-  /** @type {{key?: string, index: number} | undefined} */
+  /** @type {{key?: string, index: number, name?: string} | undefined} */
   let focused;
   element.addEventListener("focusin", ({ target }) => {
     const control = /** @type {HTMLElement} */ (target);
     const scope = /** @type {HTMLElement | null} */ (control.closest("[data-key]")) ?? element;
-    focused = { key: scope.dataset.key, index: controlsOf(scope).indexOf(control) };
+    focused = { key: scope.dataset.key, index: controlsOf(scope).indexOf(control), name: scope === element ? nameInRow(control) : undefined };
   });
   function refocus() {
     if (focused && document.activeElement === document.body) {
-      const scope = keyed(focused.key);
-      ((scope && controlsOf(scope)[focused.index]) ?? element.closest(".page")?.querySelector("h1"))?.focus({ preventScroll: true });
+      const { key, index, name } = focused;
+      const scope = keyed(key);
+      const same = scope && controlsOf(scope).find((control, i) => (name ? nameInRow(control) === name : i === index));
+      (same ?? element.closest(".page")?.querySelector("h1"))?.focus({ preventScroll: true });
     }
   }
   return (/** @type {Child} */ content) => {
@@ -102,6 +107,24 @@ function placeKeeper(element) {
     }
     document.querySelector("dialog[open]")?.addEventListener("close", refocus, { once: true }); // its opener is gone
   };
+}
+
+/**
+ * Names a control by its words and its row's, if it is in one.
+ * @param {Element} control
+ */
+function nameInRow(control) {
+  const row = control.closest(rows);
+  return row ? `${row.firstElementChild?.textContent} ${control.ariaLabel ?? control.textContent}` : undefined;
+}
+
+/**
+ * @template T
+ * @param {T[]} all
+ * @param {number} limit
+ */
+export function cut(all, limit) {
+  return { items: all.slice(0, limit), more: all.length > limit };
 }
 
 /**

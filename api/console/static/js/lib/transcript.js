@@ -36,7 +36,7 @@ import { badge, button, notice } from "./ui.js";
 
 /** @type {Record<string, string>} */
 const decisions = {
-  once: "Approved", session: "Approved for this chat", always: "Approved from now on", deny: "Denied", timeout: "Not decided in time", cancelled: "Cancelled",
+  once: "Allowed once", session: "Allowed for this chat", always: "Allowed from now on", deny: "Denied", timeout: "Not decided in time", cancelled: "Cancelled",
 };
 
 /** @param {Item[]} items */
@@ -180,9 +180,9 @@ function approvalCard({ approval = "", text = "", reasons = [], expires_at }, de
   const choice = (label, decision, kind) => button(label, () => decide?.(approval, decision), { kind });
   const title = h("strong", {}, decide ? "Run this command?" : "This command waits for an owner");
   const foot = h("div", { class: "row" },
-    decide && [choice("Approve", "once", "primary"), choice("For this chat", "session"), choice("Always", "always"), choice("Deny", "deny", "danger")],
+    decide && [choice("Allow once", "once", "primary"), choice("For this chat", "session"), choice("Always", "always"), choice("Deny", "deny", "danger")],
     expires_at && h("span", { class: "muted small" }, `Denied if not decided by ${new Date(expires_at).toLocaleTimeString("en-GB", { timeStyle: "short" })}`));
-  const element = h("div", { class: "approval open", role: "group", "aria-label": "Approval" },
+  const element = h("div", { class: "approval open", role: "group", "aria-label": "Approval", tabindex: -1 },
     h("div", { class: "row" }, icon("alert"), title), h("pre", { class: "verbatim" }, revealed(text)),
     reasons.length > 0 && h("p", { class: "muted" }, `It ${reasons.join("; it ")}.`), foot);
   return {
@@ -191,6 +191,9 @@ function approvalCard({ approval = "", text = "", reasons = [], expires_at }, de
     close(decision) {
       element.classList.remove("open");
       fill(title, decisions[decision] ?? words(decision));
+      if (foot.contains(document.activeElement)) {
+        element.focus({ preventScroll: true });
+      }
       foot.remove();
     },
   };

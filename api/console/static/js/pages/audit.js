@@ -1,9 +1,10 @@
-import { get, getAll, path } from "../lib/api.js";
+import { get, getAll, getFirst, path } from "../lib/api.js";
 import { fill, h, useStyles } from "../lib/dom.js";
 import { fullTime, words } from "../lib/format.js";
+import { keepLive } from "../lib/live.js";
 import { badge, button, card, empty, pageHeader, table } from "../lib/ui.js";
 import { at } from "../lib/view.js";
-import { live, pager, personName, twoLines } from "./settings_parts.js";
+import { personName, twoLines } from "./settings_parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Tone } from "../lib/ui.js" */
@@ -16,7 +17,6 @@ const tones = { done: "good", refused: "warn", failed: "bad" };
 export async function show({ root, query, signal, server }) {
   const own = server.token.profile;
   let filter = own ? "" : (query.get("profile") ?? "");
-  let paging = pager();
   /** @type {[{id: string, name: string}[], {items: string[]}]} */
   const [tokens, names] = own ? [[server.token], { items: [] }] : await Promise.all([getAll("/tokens", { signal }), get("/profile-names", { signal })]);
   const tokenNames = new Map(tokens.map(({ id, name }) => [id, name]));
@@ -36,14 +36,15 @@ export async function show({ root, query, signal, server }) {
     { title: "Outcome", cell: ({ outcome, code }) => twoLines(badge(words(outcome), tones[outcome]), code && words(code)) },
   ];
 
-  const { element, reload } = live(
-    async () => ({ filter, ...(await paging.fetch(own ? path`/profiles/${own}/audit` : "/audit", { signal, query: { profile: filter } })) }),
-    /** @returns {Child} */ ({ items, more }) => card({}, items.length > 0 ? table(columns.filter(({ title }) => !own || title !== "Profile"), items)
+  const element = h("div", { class: "stack" });
+  await useStyles("settings");
+  const { refresh: reload } = await keepLive(element, signal, { seconds: Infinity, load: async (limit) => ({ filter, ...(await getFirst(own ? path`/profiles/${own}/audit` : "/audit", limit, { signal, query: { profile: filter } })) }),
+    draw: /** @returns {Child} */ ({ items, more }, live) => card({}, items.length > 0 ? table(columns.filter(({ title }) => !own || title !== "Profile"), items)
       : empty("audit", "No entries", filter ? "Nothing is on record for a profile of exactly that name." : "Changes, refusals and tool calls appear here."),
-    more && paging.moreButton(reload)));
+    live.more(more)) });
 
   const apply = button(own ? "Refresh" : "Show", () => {
-    [filter, paging] = [chooser.value.trim().toLowerCase(), pager()];
+    filter = chooser.value.trim().toLowerCase();
     history.replaceState(null, "", at("audit") + (filter && path`?profile=${filter}`));
     return reload();
   });
@@ -52,7 +53,6 @@ export async function show({ root, query, signal, server }) {
     type: "search", class: "filter", list: "audit-profiles", value: filter, placeholder: "All profiles", "aria-label": "Profile", autocapitalize: "off", onchange: () => apply.click(),
   });
 
-  await Promise.all([reload(), useStyles("settings")]);
   fill(root, pageHeader("Audit log", "Every change, refusal and tool call, newest first.",
     !own && [chooser, h("datalist", { id: "audit-profiles" }, names.items.map((value) => h("option", { value })))], apply), element);
 }

@@ -1,4 +1,4 @@
-import { get, path, upload } from "../lib/api.js";
+import { call, get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { field, form, select } from "../lib/form.js";
 import { icon } from "../lib/icons.js";
@@ -42,7 +42,7 @@ function restoreCard() {
     submit: "Restore",
     async action({ profile = "", as = "" }) {
       result.hidden = true;
-      fill(result, report(await upload(path`/import?profile=${profile.trim()}&as=${as.trim()}`, chooser.files?.[0] ?? new Blob())));
+      fill(result, report(await call("POST", path`/import?profile=${profile.trim()}&as=${as.trim()}`, chooser.files?.[0] ?? new Blob())));
       result.hidden = false;
     },
   },

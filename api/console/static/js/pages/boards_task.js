@@ -36,7 +36,8 @@ export function taskDialog(board, id) {
   const content = h("div", { class: "stack", hidden: true }, actions.element, state.element, h("div", { class: "task-layout" },
     h("div", { class: "stack" }, body.element, result.element, runs.element, section("Comments", comments, commentForm(board, id, route)), history.element),
     h("aside", { class: "stack" }, details.element, relatives.element, files.element)));
-  const element = dialog({ title: "Task", wide: true }, waiting, trouble.element, content);
+  const unsaved = () => [...content.querySelectorAll("textarea")].some(({ value }) => value.trim());
+  const element = dialog({ title: "Task", wide: true, unsaved }, waiting, trouble.element, content);
   const heading = /** @type {HTMLElement} */ (element.querySelector("h2"));
   element.classList.add("task-view");
   heading.tabIndex = -1;

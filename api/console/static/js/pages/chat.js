@@ -57,7 +57,8 @@ export async function show(view) {
     const route = base + (id ? path`/transcripts/${id}` : path`/sessions/${session}`);
     const leave = new AbortController();
     const left = AbortSignal.any([signal, leave.signal]);
-    const blank = empty("chat", `Chat with ${profile}`, "Ask a question, give it a task, or drop a file here.");
+    const blank = id ? empty("chat", "No messages", "Nothing has been written in this conversation.")
+      : empty("chat", `Chat with ${profile}`, "Ask a question, give it a task, or drop a file here.");
     const decide = isOwner ? (/** @type {string} */ approval, /** @type {string} */ decision) => call("POST", base + path`/approvals/${approval}`, { decision }) : undefined;
     const thread = newThread(id ? route : `${route}/messages`, left, { decide, advise }, blank);
     return { session, route, thread, leave, left, isNew: !name, loaded: false, address: inProfile(profile, "chat", ...(id ? rest : [session])) };

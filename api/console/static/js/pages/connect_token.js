@@ -1,11 +1,11 @@
 // The first step: a bot's token, which is tried before it is kept.
-import { call, get, getAll, path, Problem } from "../lib/api.js";
+import { call, getAll, path, Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { field, form } from "../lib/form.js";
 import { words } from "../lib/format.js";
 import { button, card } from "../lib/ui.js";
 import { platforms } from "./connect_platforms.js";
-import { plainInput, problemAt, secretInput, setSecret, tryPart } from "./setup_steps.js";
+import { plainInput, problemAt, secretInput, setSecret } from "./setup_steps.js";
 
 /** @typedef {Record<string, {value: any, source: string}>} BotSettings The effective keys of channels.PLATFORM. */
 /**
@@ -37,14 +37,14 @@ export function tokenStep(step) {
   return card({ title: `Make a bot on ${words(platform)}` },
     h("ol", { class: "steps" }, platforms[platform]?.steps().map((text) => h("li", {}, text))),
     form({ submit: "Test and connect", action: (values) => connect(step, values), besides: bot && button("Cancel", step.back) },
-      field("Bot token", secretInput("token", true), `It is stored encrypted, and never shown again.${bot ? " It replaces any earlier token, even if the test fails." : ""}`),
+      field("Bot token", secretInput("token", true), "Once it has passed the test, it is stored encrypted, and never shown again."),
       platform === "slack" && (!bot || Boolean(bot.app_token_secret)) && field("App-level token", secretInput("app_token", true)),
       !managed && h("details", {}, h("summary", {}, "Advanced"), h("div", { class: "stack" },
         field("API address", plainInput(`channels.${platform}.api_url`, address, { type: "url" }), `Leave it empty for ${words(platform)}'s own.`)))));
 }
 
 /**
- * A new bot that fails its test is taken out again, with the secrets that were made for it.
+ * A bot keeps its tokens and its address unless the new ones pass. A new bot that fails its test is taken out again, with the secrets that were made for it.
  * @param {TokenStep} step
  * @param {Record<string, string>} values
  */
@@ -55,32 +55,36 @@ async function connect({ profile, platform, bot, managed, granted, done }, value
   const before = (await getAll(`${route}/secrets`)).map(({ name }) => name);
   /** @type {string[]} */
   const made = [];
-  if (!managed) {
+  const oldAddress = bot?.api_url?.source === "default" ? "" : bot?.api_url?.value;
+  const moves = !managed && (!bot || address !== oldAddress);
+  if (moves) {
     await call("PUT", `${route}/bots/${platform}`, { api_url: address, app_token_secret: platform === "slack" && !bot ? "SLACK_APP_TOKEN" : undefined });
   }
   let botName;
   try {
     const settings = await readBot(profile, platform);
-    for (const name of ["token", "app_token"].filter((name) => name in values)) {
-      const secret = settings?.[`${name}_secret`]?.value;
+    const given = ["token", "app_token"].filter((name) => name in values)
+      .map((name) => ({ name, secret: settings?.[`${name}_secret`]?.value, value: values[name]?.trim() ?? "" }));
+    for (const { name, secret } of given) {
       if (granted.includes(secret)) {
         throw problemAt(name, `This profile reads ${secret} through \`secret_sources\`. Change it at that source, or remove the grant`);
       }
-      await setSecret(profile, secret, values[name]?.trim() ?? "", name);
-      made.push(secret);
     }
-    const { ok, detail } = await tryPart(profile, platform);
+    const { ok, detail } = await call("POST", `${route}/bots/${platform}/check`, { secrets: Object.fromEntries(given.map(({ secret, value }) => [secret, value])) });
     if (!ok) {
       throw /token|auth/i.test(detail) ? tokenProblem(detail, settings) : address ? problemAt(addressField, detail) : new Problem(502, { detail });
     }
     botName = detail;
-    if (settings?.app_token_secret) {
-      await proveAppToken(route, settings);
+    for (const { name, secret, value } of given) {
+      await setSecret(profile, secret, value, name);
+      made.push(secret);
     }
   } catch (error) {
     if (!bot) {
       await call("DELETE", `${route}/bots/${platform}`);
       await Promise.all(made.filter((name) => !before.includes(name)).map((name) => call("DELETE", route + path`/secrets/${name}`)));
+    } else if (moves) {
+      await call("PUT", `${route}/bots/${platform}`, { api_url: oldAddress });
     }
     throw error;
   }
@@ -96,22 +100,4 @@ function tokenProblem(reason, settings) {
   const second = settings?.app_token_secret?.value;
   return problemAt(second && reason.includes(second) ? "app_token" : "token",
     reason.replace(/^(.*); set the secret \w+ to /, "This token does not work ($1). Paste "));
-}
-
-/**
- * Only opening the socket tries Slack's second token. If that is slow, the next step shows how it ends.
- * @param {string} route
- * @param {BotSettings} settings
- */
-async function proveAppToken(route, settings) {
-  for (let round = 0; round < 40; round++) {
-    const { state, reason = "" } = (await get(`${route}/status`)).channels?.slack ?? {};
-    if (state === "failed") {
-      throw tokenProblem(reason, settings);
-    }
-    if (state !== "connecting" && state !== "waiting") {
-      return;
-    }
-    await new Promise((resolve) => setTimeout(resolve, 250));
-  }
 }

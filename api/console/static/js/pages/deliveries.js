@@ -1,11 +1,11 @@
-import { call, path, Problem } from "../lib/api.js";
+import { call, getFirst, path, Problem } from "../lib/api.js";
 import { confirmFirst } from "../lib/dialog.js";
-import { fill, useStyles } from "../lib/dom.js";
+import { fill, h, useStyles } from "../lib/dom.js";
 import { when, words } from "../lib/format.js";
+import { keepLive } from "../lib/live.js";
 import { badge, button, card, empty, notice, pageHeader, table, toast } from "../lib/ui.js";
-import { every } from "../lib/view.js";
 import { askWhy } from "./deliveries_why.js";
-import { live, pager, twoLines } from "./settings_parts.js";
+import { twoLines } from "./settings_parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @import { Tone } from "../lib/ui.js" */
@@ -21,13 +21,14 @@ const chatOf = ({ platform, chat, thread }) => [platform, chat, thread].filter(B
 export async function show({ root, profile, signal, server }) {
   const route = path`/profiles/${profile}/deliveries`;
   const mayRetry = server.token.role !== "viewer";
-  const [troublePager, recentPager] = [pager(), pager()];
-  const { element, reload } = live(async () => {
+  const element = h("div", { class: "stack" });
+  await useStyles("settings");
+  const { refresh: reload } = await keepLive(element, signal, { seconds: 2, load: async (limit) => {
     const [failed, unknown, recent] = await Promise.all([
-      troublePager.fetch(route, { signal, query: { state: "failed" } }), troublePager.fetch(route, { signal, query: { state: "unknown" } }), recentPager.fetch(route, { signal }),
+      getFirst(route, limit, { signal, query: { state: "failed" } }), getFirst(route, limit, { signal, query: { state: "unknown" } }), getFirst(route, limit, { signal }),
     ]);
     return { troubled: [...failed.items, ...unknown.items].sort((a, b) => b.seq - a.seq), moreTroubled: failed.more || unknown.more, recent };
-  }, /** @returns {Child} */ ({ troubled, moreTroubled, recent }) => {
+  }, draw: /** @returns {Child} */ ({ troubled, moreTroubled, recent }, live) => {
     if (recent.items.length === 0) {
       return card({}, empty("send", "Nothing has been sent yet", "What this profile's bots send to Telegram, Discord and Slack is listed here."));
     }
@@ -35,10 +36,10 @@ export async function show({ root, profile, signal, server }) {
     return [
       troubled.length === 0 ? notice("good", "No delivery has failed.")
         : card({ title: "Not delivered", actions: mayRetry && button("Retry all", () => retryAll(troubled), { kind: "primary" }) },
-          deliveryTable(troubled), moreTroubled && troublePager.moreButton(reload)),
-      (others.length > 0 || recent.more) && card({ title: "Recent" }, deliveryTable(others), recent.more && recentPager.moreButton(reload)),
+          deliveryTable(troubled), live.more(moreTroubled)),
+      (others.length > 0 || recent.more) && card({ title: "Recent" }, deliveryTable(others), live.more(recent.more)),
     ];
-  });
+  } });
 
   /** @param {Delivery[]} deliveries */
   function deliveryTable(deliveries) {
@@ -84,9 +85,7 @@ export async function show({ root, profile, signal, server }) {
     }
   }
 
-  await Promise.all([reload(), useStyles("settings")]);
   fill(root, pageHeader("Deliveries", "Whether the bots' messages arrived. Their texts are not shown.", button("Why no reply?", () => askWhy(profile, ""), { icon: "search" })), element);
-  every(signal, 2000, reload);
 }
 
 /** @param {Delivery} delivery */

@@ -1,10 +1,11 @@
-import { call, getAll, path } from "../lib/api.js";
+import { call, getAll, getFirst, path } from "../lib/api.js";
 import { confirmFirst } from "../lib/dialog.js";
 import { fill, h, useStyles } from "../lib/dom.js";
 import { when, words } from "../lib/format.js";
+import { cut, keepLive } from "../lib/live.js";
 import { badge, button, card, empty, linkButton, pageHeader, table, toast } from "../lib/ui.js";
-import { every, inProfile } from "../lib/view.js";
-import { live, pager, personName, twoLines } from "./settings_parts.js";
+import { inProfile } from "../lib/view.js";
+import { personName, twoLines } from "./settings_parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @typedef {{person: string, name: string, code: string, state: string, role?: string, created_at: string, expires_at?: string}} Pairing */
@@ -24,28 +25,29 @@ const nameOf = ({ name, person }) => name || personName(person);
 /** @param {import("../lib/view.js").View} view */
 export async function show({ root, profile, signal, server }) {
   const base = path`/profiles/${profile}`;
-  const [pairedPager, standingPager] = [pager(), pager()];
-  const { element, reload } = live(async () => {
+  const element = h("div", { class: "stack" });
+  await useStyles("settings");
+  const { refresh: reload } = await keepLive(element, signal, { seconds: 2, load: async (limit) => {
     /** @type {[Pairing[], Approval[], {items: Standing[], more: boolean}]} */
     const [pairings, approvals, standing] = await Promise.all([
-      getAll(`${base}/pairings`, { signal }), getAll(`${base}/approvals`, { signal }), standingPager.fetch(`${base}/standing-approvals`, { signal }),
+      getAll(`${base}/pairings`, { signal }), getAll(`${base}/approvals`, { signal }), getFirst(`${base}/standing-approvals`, limit, { signal }),
     ]);
     pairings.sort(oldestFirst);
     return {
       requests: pairings.filter(({ state }) => state === "pending"),
-      paired: pairedPager.cut(pairings.filter(({ state }) => state !== "pending").reverse()),
+      paired: cut(pairings.filter(({ state }) => state !== "pending").reverse(), limit),
       approvals: approvals.sort(oldestFirst), standing,
     };
-  }, /** @returns {Child} */ ({ requests, paired, approvals, standing }) => [
+  }, draw: /** @returns {Child} */ ({ requests, paired, approvals, standing }, live) => [
     card({ title: "Asking to be let in" }, requests.length > 0
       ? [h("p", { class: "muted" }, "Anyone can use any name, so check the code with them. Guests only chat, members have some tools, owners all."), ...requests.map(request)]
       : empty("people", "Nobody is waiting", "A stranger who writes to this profile's bot gets a code, and appears here.")),
     approvals.length > 0 && card({ title: "Commands that wait for approval" }, approvals.map(approval)),
     card({ title: "Paired" }, paired.items.length > 0 ? pairedTable(paired.items) : h("p", { class: "muted" }, "Nobody yet. Those whom the settings list by id need no pairing."),
-      paired.more && pairedPager.moreButton(reload)),
+      live.more(paired.more)),
     card({ title: "Standing approvals" }, standing.items.length > 0 ? standingTable(standing.items)
-      : h("p", { class: "muted" }, "None. A command that you allow for a chat, or always, is listed here."), standing.more && standingPager.moreButton(reload)),
-  ]);
+      : h("p", { class: "muted" }, "None. A command that you allow for a chat, or always, is listed here."), live.more(standing.more)),
+  ] });
 
   /**
    * Reloads also after a refusal, since someone else may have been quicker.
@@ -114,8 +116,6 @@ export async function show({ root, profile, signal, server }) {
     ], standing);
   }
 
-  await Promise.all([reload(), useStyles("settings")]);
   fill(root, pageHeader("People", "Who is paired with this profile's bots, and what may run unasked.",
     server.token.role === "admin" && linkButton("Edit the lists of ids", inProfile(profile, "settings"))), element);
-  every(signal, 2000, reload);
 }

@@ -2,10 +2,10 @@ import { call, get, getAll, path } from "../lib/api.js";
 import { confirmFirst } from "../lib/dialog.js";
 import { fill, h, useStyles } from "../lib/dom.js";
 import { when } from "../lib/format.js";
+import { cut, keepLive } from "../lib/live.js";
 import { badge, button, card, empty, pageHeader, table } from "../lib/ui.js";
 import { askForFile, askForGrant, askForSecret } from "./secrets_dialogs.js";
 import { readDocument, withValue, writeDocument } from "./settings_document.js";
-import { live, pager } from "./settings_parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @typedef {{name: string, updated_at: string, overridden?: boolean}} Secret */
@@ -20,11 +20,12 @@ export async function show({ root, profile, query, signal, server }) {
   const { role } = server.token;
   const [maySet, isAdmin, readsGrants] = [role !== "viewer", role === "admin", role !== "owner"];
   const [ownRoute, sharedRoute] = [path`/profiles/${profile}/secrets`, "/secrets"];
-  const [ownPager, sharedPager] = [pager(), pager()];
   /** @type {{own: Secret[], shared: Secret[], grants: Map<string, Grant>}} */
   let all;
 
-  const { element, reload } = live(async () => {
+  const element = h("div", { class: "stack" });
+  await useStyles("settings");
+  const { refresh: reload } = await keepLive(element, signal, { seconds: Infinity, load: async (limit) => {
     const [status, own, shared, stored] = await Promise.all([
       get(path`/profiles/${profile}/status`, { signal }), getAll(ownRoute, { signal }),
       readsGrants ? getAll(sharedRoute, { signal }) : [], readsGrants ? readDocument(profile, signal) : undefined,
@@ -32,16 +33,16 @@ export async function show({ root, profile, query, signal, server }) {
     /** @type {[string, Grant][]} */
     const grants = Object.entries(stored?.document.secret_sources ?? {});
     all = { own, shared, grants: new Map(grants) };
-    return { missing: status.missing ?? [], mayGrant: isAdmin && !status.managed, grants, own: ownPager.cut(own), shared: sharedPager.cut(shared) };
-  }, /** @returns {Child} */ ({ missing, mayGrant, grants, own, shared }) => [
+    return { missing: status.missing ?? [], mayGrant: isAdmin && !status.managed, grants, own: cut(own, limit), shared: cut(shared, limit) };
+  }, draw: /** @returns {Child} */ ({ missing, mayGrant, grants, own, shared }, live) => [
     missing.length > 0 && missingCard(missing),
-    card({ title: "This profile's secrets" }, own.items.length > 0 ? secretTable(ownRoute, own, ownPager)
+    card({ title: "This profile's secrets" }, own.items.length > 0 ? secretTable(ownRoute, own, live)
       : empty("lock", "No secrets yet", "Model keys and bot tokens are kept here, encrypted. No other profile can read them.")),
     readsGrants && grantCard(grants, mayGrant),
     readsGrants && card({ title: "Shared secrets", actions: isAdmin && button("Add a shared secret", () => set(sharedRoute, "")) },
       h("p", { class: "muted" }, "One value for several profiles. A profile can read one only through a grant."),
-      shared.items.length > 0 && secretTable(sharedRoute, shared, sharedPager)),
-  ]);
+      shared.items.length > 0 && secretTable(sharedRoute, shared, live)),
+  ] });
 
   /**
    * @param {string} route
@@ -81,9 +82,9 @@ export async function show({ root, profile, query, signal, server }) {
   /**
    * @param {string} route
    * @param {Secrets} secrets
-   * @param {ReturnType<typeof pager>} paging
+   * @param {import("../lib/live.js").Live} live
    */
-  function secretTable(route, { items, more }, paging) {
+  function secretTable(route, { items, more }, live) {
     /** @param {string} name */
     const remove = (name) => confirmFirst(`Delete ${name}?`, "Whatever uses it stops until it is set again. The value cannot be brought back.", "Delete", async () => {
       await call("DELETE", route + path`/${name}`);
@@ -93,7 +94,7 @@ export async function show({ root, profile, query, signal, server }) {
       { title: "Name", cell: ({ name, overridden }) => h("div", { class: "row" }, named(name), overridden && badge("A grant wins over it", "warn")) },
       { title: "Last set", cell: (secret) => when(secret.updated_at) },
       { title: "", cell: ({ name }) => maySet && [button("Replace", () => set(route, name)), button("Delete", () => remove(name), { kind: "danger" })] },
-    ], items), more && paging.moreButton(reload));
+    ], items), live.more(more));
   }
 
   /**
@@ -122,7 +123,6 @@ export async function show({ root, profile, query, signal, server }) {
       ], grants));
   }
 
-  await Promise.all([reload(), useStyles("settings")]);
   fill(root,
     pageHeader("Secrets", "Values can be set and replaced, but never read back.",
       maySet && [button("Import a .env file", () => askForFile(ownRoute, reload), { icon: "file" }), button("Add a secret", () => set(ownRoute, ""), { kind: "primary", icon: "plus" })]),

@@ -1,4 +1,4 @@
-import { call, path, Problem, upload } from "../lib/api.js";
+import { call, path, Problem } from "../lib/api.js";
 import { dialog, formDialog } from "../lib/dialog.js";
 import { h, uniqueID } from "../lib/dom.js";
 import { field, select } from "../lib/form.js";
@@ -60,7 +60,7 @@ export function askForFile(route, done) {
     title: "Import a .env file", submit: "Import", blame: { invalid_env_file: "file", body_too_large: "file" },
     async action() {
       /** @type {{imported: string[], warnings: string[]}} */
-      const { imported, warnings } = await upload(route, chooser.files?.[0] ?? new Blob());
+      const { imported, warnings } = await call("POST", route, chooser.files?.[0] ?? new Blob());
       await done();
       box.close();
       dialog({ title: `Imported ${imported.length} ${imported.length === 1 ? "secret" : "secrets"}` },

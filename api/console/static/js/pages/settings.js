@@ -22,6 +22,7 @@ export async function show({ root, profile, rest, signal, server }) {
     const writable = server.token.role === "admin" && !status.managed;
     const editing = { profile, stored, writable, justSaved, redraw };
     const parent = stored.document.extends;
+    const typing = /** @type {HTMLInputElement | null} */ (root.querySelector("input:focus, textarea:focus"));
     fill(root,
       pageHeader("Settings",
         [writable ? "A change holds as soon as it is saved." : "You can read these, but not change them here.",
@@ -36,12 +37,17 @@ export async function show({ root, profile, rest, signal, server }) {
       h("div", { class: "stack settings" }, asText ? yamlEditor(editing) : writable ? settingsForm(editing) : settingsSummary(stored)),
       writable && !asText && card({ title: "Delete this profile", actions: button("Delete profile", () => askToDelete(profile), { kind: "danger", icon: "trash" }) },
         h("p", { class: "muted" }, "Its chats, memory, skills, files, secrets and tokens go with it.")));
+    return typing;
   }
 
   /** @param {boolean} justSaved */
   async function redraw(justSaved) {
-    await draw(justSaved);
-    /** @type {HTMLElement | null} */ (root.querySelector("[type=submit]"))?.focus({ preventScroll: true });
+    const typing = await draw(justSaved);
+    const same = typing && [...root.querySelectorAll("input"), ...root.querySelectorAll("textarea")].find(({ name }) => name === typing.name);
+    (same ?? /** @type {HTMLElement | null} */ (root.querySelector("[type=submit]")))?.focus({ preventScroll: true });
+    if (same && typing.selectionStart !== null) {
+      same.setSelectionRange(typing.selectionStart, typing.selectionEnd);
+    }
   }
 
   await draw(false);

@@ -2,9 +2,10 @@
 import { confirmFirst } from "../lib/dialog.js";
 import { fill, h } from "../lib/dom.js";
 import { button } from "../lib/ui.js";
+import { same, valueAt } from "./settings_document.js";
 
 /** @import { Stored } from "./settings_document.js" */
-/** @typedef {{base: Stored, edits: Record<string, any>}} Draft */
+/** @typedef {{base: Stored, edits: Record<string, any>, saved?: Record<string, any>}} Draft `saved` has the edits as they were when they were written. */
 
 /** @type {Map<string, Draft>} */
 const drafts = new Map();
@@ -41,20 +42,33 @@ export function dropDrafts(profile) {
  */
 
 /**
+ * Returns what has been edited while a draft was being saved.
+ * @param {Draft} draft
+ * @param {Editor} editor
+ */
+function laterEdits({ base, edits, saved = {} }, editor) {
+  return Object.fromEntries(Object.keys({ ...saved, ...edits })
+    .filter((path) => !(path in edits && path in saved && same(edits[path], saved[path])))
+    .map((path) => [path, path in edits ? edits[path] : editor === "yaml" ? base.yaml : valueAt(base.document, path)]));
+}
+
+/**
  * Takes up an editor's draft, or starts one. `bar` goes beside the Save button.
  * @param {Editing} editing
  * @param {Editor} editor
  */
 export function openDraft({ profile, stored, justSaved, redraw }, editor) {
   const key = `${profile} ${editor}`;
-  const draft = drafts.get(key) ?? { base: stored, edits: {} };
+  const earlier = drafts.get(key);
+  /** @type {Draft} */
+  const draft = earlier && !earlier.saved ? earlier : { base: stored, edits: earlier ? laterEdits(earlier, editor) : {} };
   const state = h("span", { class: "muted save-state", role: "status" });
-  const discard = button("Discard", () => confirmFirst("Discard your changes?", "The saved settings stay as they are.", "Discard", () => close(false)));
+  const discard = button("Discard", () => confirmFirst("Discard your changes?", "The saved settings stay as they are.", "Discard", () => close()));
 
   /** @param {string} [calm] What to say if nothing is unsaved. */
   function update(calm = "No changes") {
     const dirty = Object.keys(draft.edits).length > 0;
-    if (dirty) {
+    if (dirty || draft.saved) {
       drafts.set(key, draft);
     } else {
       drafts.delete(key);
@@ -63,11 +77,22 @@ export function openDraft({ profile, stored, justSaved, redraw }, editor) {
     fill(state, dirty ? "Unsaved changes" : calm);
   }
 
-  /** @param {boolean} saved */
-  function close(saved) {
-    drafts.delete(key);
+  /** @param {Draft["saved"]} [saved] Left out, the draft is discarded. */
+  async function close(saved) {
+    draft.saved = saved;
+    if (saved) {
+      drafts.set(key, draft); // typing may go on until the new editor is there
+    } else {
+      drafts.delete(key);
+    }
     document.querySelector("dialog")?.close(); // or it would keep the focus from the new form
-    return redraw(saved);
+    try {
+      await redraw(Boolean(saved));
+    } finally {
+      if (drafts.get(key) === draft && Object.keys(laterEdits(draft, editor)).length === 0) {
+        drafts.delete(key);
+      }
+    }
   }
 
   update(justSaved ? "Saved and in force" : undefined);

@@ -54,7 +54,8 @@ export function settingsForm(editing) {
 
   /** @param {Stored} latest */
   async function writeOver(latest) {
-    const edited = Object.entries(edits).filter(([path]) => !botIsGone(latest, path))
+    const sent = structuredClone(edits);
+    const edited = Object.entries(sent).filter(([path]) => !botIsGone(latest, path))
       .reduce((tree, [path, value]) => withValue(tree, path, value), latest.document);
     try {
       await writeDocument(editing.profile, latest.version, edited);
@@ -64,7 +65,7 @@ export function settingsForm(editing) {
       }
       throw error;
     }
-    await close(true);
+    await close(sent);
   }
 
   async function save() {

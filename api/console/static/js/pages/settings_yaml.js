@@ -77,6 +77,7 @@ export function yamlEditor(editing) {
   /** @param {string} version */
   async function writeOver(version) {
     showProblems([]);
+    const sent = { ...edits };
     try {
       await writeDocument(editing.profile, version, box.value);
     } catch (error) {
@@ -85,7 +86,7 @@ export function yamlEditor(editing) {
       }
       throw error;
     }
-    await close(true);
+    await close(sent);
   }
 
   async function save() {

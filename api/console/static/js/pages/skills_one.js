@@ -7,6 +7,7 @@ import { keepLive } from "../lib/live.js";
 import { markdown } from "../lib/markdown.js";
 import { badge, button, card, facts, notice, pageHeader, table, toast } from "../lib/ui.js";
 import { inProfile } from "../lib/view.js";
+import { personName } from "./settings_parts.js";
 import { editFile, mainFile, namesIn, removeFile, textOf } from "./skills_form.js";
 
 /** @import { Live } from "../lib/live.js" */
@@ -149,7 +150,7 @@ function versionTable(here, skill, versions, act) {
   return table([
     { title: "Version", cell: ({ version }) => h("a", { href: `${here}?version=${version}` }, `Version ${version}`) },
     { title: "Change", cell: ({ action }) => changes[action] ?? "Changed by the agent" },
-    { title: "By", cell: ({ author }) => h("span", { class: "mono" }, author) },
+    { title: "By", cell: ({ author }) => personName(author) },
     { title: "When", cell: (version) => when(version.created_at) },
     { title: "", cell: ({ version }) => (version === skill.version ? badge("Current") : act("Go back to this", "restore", `Version ${version} is back, as a new version.`, { version })) },
   ], versions);

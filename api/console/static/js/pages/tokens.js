@@ -3,8 +3,8 @@ import { confirmFirst, dialog, formDialog } from "../lib/dialog.js";
 import { fill, h, useStyles } from "../lib/dom.js";
 import { field, select } from "../lib/form.js";
 import { when, words } from "../lib/format.js";
+import { cut, keepLive } from "../lib/live.js";
 import { badge, button, card, empty, notice, pageHeader, table, toast } from "../lib/ui.js";
-import { live, pager } from "./settings_parts.js";
 
 /** @import { Child } from "../lib/dom.js" */
 /** @typedef {{id: string, name: string, role: string, profile?: string, created_at: string}} Token */
@@ -20,12 +20,13 @@ const roles = {
 
 /** @param {import("../lib/view.js").View} view */
 export async function show({ root, signal, server }) {
-  const paging = pager();
-  const { element, reload } = live(async () => {
+  const element = h("div", { class: "stack" });
+  await useStyles("settings");
+  const { refresh: reload } = await keepLive(element, signal, { seconds: Infinity, load: async (limit) => {
     /** @type {Token[]} */
     const tokens = await getAll("/tokens", { signal });
-    return paging.cut(tokens.sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at)));
-  }, /** @returns {Child} */ ({ items, more }) => card({}, items.length === 0
+    return cut(tokens.sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at)), limit);
+  }, draw: /** @returns {Child} */ ({ items, more }, live) => card({}, items.length === 0
     ? empty("key", "No tokens yet", "Make one for each app or person, so that you can revoke it alone. The server's own admin token is not listed here.")
     : table([
       { title: "Name", cell: ({ id, name }) => h("div", { class: "breakable" }, name || h("span", { class: "muted" }, "No name"), " ", id === server.token.id && badge("Yours", "info")) },
@@ -33,7 +34,7 @@ export async function show({ root, signal, server }) {
       { title: "Profile", cell: ({ profile }) => profile ?? h("span", { class: "muted" }, "All") },
       { title: "Made", cell: (token) => when(token.created_at) },
       { title: "", cell: (token) => button("Revoke", () => revoke(token), { kind: "danger" }) },
-    ], items), more && paging.moreButton(reload)));
+    ], items), live.more(more)) });
 
   /** @param {Token} token */
   function revoke({ id, name }) {
@@ -67,7 +68,6 @@ export async function show({ root, signal, server }) {
     field("Role", role, meaning), profileField);
   }
 
-  await Promise.all([reload(), useStyles("settings")]);
   fill(root, pageHeader("Tokens", "A token lets an app use the API, or a person sign in here.", button("New token", make, { kind: "primary", icon: "plus" })), element);
 }
 
