@@ -74,7 +74,7 @@ func TestAFreedSlotWakesTheProfilesOtherBoards(t *testing.T) {
 		w.signals()
 		w.Must(w.Heartbeat(w.watcher("bob"), claim, "halfway"))
 		w.Must(w.finish("bob", claim, "done"))
-		if got, want := fmt.Sprint(w.signals()), fmt.Sprintf("[{team [ann bob] [%s]} {other [bob] []}]", claim.Run()); got != want {
+		if got, want := fmt.Sprint(w.signals()), fmt.Sprintf("[{team [ann bob] [%s] false} {other [bob] [] false}]", claim.Run()); got != want {
 			t.Errorf("the signals are %s, want %s", got, want)
 		}
 	})

@@ -261,7 +261,7 @@ func (m *machine) byHand(t *rapid.T) {
 func (m *machine) upset(t *rapid.T) {
 	switch rapid.SampledFrom([]string{"die", "meddle", "members"}).Draw(t, "event") {
 	case "die":
-		m.w.Exec(`UPDATE task_runs SET node_id = 'an earlier process'`)
+		m.w.takeOver()
 		for _, c := range m.cards {
 			c.orphan = c.claim != nil
 		}

@@ -82,6 +82,10 @@ func (w *world) restart() {
 	w.Restart()
 	w.open()
 	w.Must(w.Recover(w.Ctx))
+	w.takeOver()
+}
+
+func (w *world) takeOver() {
 	for _, info := range w.Registry.List() {
 		w.Must(w.TakeOver(w.Ctx, map[string]bool{info.ID: true}))
 	}
