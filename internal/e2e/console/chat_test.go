@@ -151,7 +151,7 @@ func chatFiles(t *testing.T, w *world) {
 	}
 	give(`DragEvent("drop"`, "huge.bin", `new Uint8Array(21 << 20)`)
 	b.sees("20 MiB in all")
-	give(`ClipboardEvent("paste"`, "dot.png", "new Uint8Array("+strings.ReplaceAll(fmt.Sprint(model.Picture(120, 80).Data), " ", ",")+")")
+	give(`ClipboardEvent("paste"`, "dot.png", "new Uint8Array("+strings.ReplaceAll(fmt.Sprintf("%d", model.Picture(120, 80).Data), " ", ",")+")")
 	give(`DragEvent("drop"`, "notes.txt", `"Buy milk"`)
 	b.sees("dot.png", "notes.txt")
 	b.reload()

@@ -99,7 +99,7 @@ func keyToBot(t *testing.T, w *world) {
 	b.seesAt("Bot token", "This token does not work")
 	b.look("connect")
 	for _, route := range []string{e2e.ProfilePath("first"), e2e.ProfilePath("first", "secrets")} {
-		if body := string(w.Do(http.MethodGet, route, nil).Body); strings.Contains(strings.ToLower(body), "telegram") {
+		if body := w.Do(http.MethodGet, route, nil).Body; strings.Contains(strings.ToLower(body), "telegram") {
 			t.Errorf("a failed attempt has left %s", body)
 		}
 	}
@@ -117,7 +117,7 @@ func keyToBot(t *testing.T, w *world) {
 	bot.AwaitText("At your service.")
 	w.Do(http.MethodGet, e2e.ProfilePath("first", "pairings"), nil).Want(http.StatusOK, `"role":"owner"`)
 
-	stored := func() string { return string(w.Do(http.MethodGet, e2e.ProfilePath("first", "secrets"), nil).Body) }
+	stored := func() string { return w.Do(http.MethodGet, e2e.ProfilePath("first", "secrets"), nil).Body }
 	before := stored()
 	b.click("Change the token")
 	b.fill("Bot token", "7001:a-mistyped-token")
@@ -185,7 +185,7 @@ func otherPlatforms(t *testing.T, w *world) {
 	b.click("Disconnect")
 	b.click("Disconnect")
 	b.sees("Make a bot on Slack")
-	if body := string(w.Do(http.MethodGet, e2e.ProfilePath("first-more"), nil).Body); !strings.Contains(body, bigID) || strings.Contains(body, "slack") {
+	if body := w.Do(http.MethodGet, e2e.ProfilePath("first-more"), nil).Body; !strings.Contains(body, bigID) || strings.Contains(body, "slack") {
 		t.Errorf("the document is %s", body)
 	}
 }

@@ -99,7 +99,7 @@ func settingsForm(t *testing.T, w *world) {
 
 	b.click("All, as YAML")
 	b.until("the document", `document.querySelector(".editor textarea").value.includes('owners: ["9007199254740993"]')`)
-	b.fill("Document", "name: form\nmodel:\n  provider: echo\n  nmae: x\n")
+	b.fill("Document", "name: form\nmodel:\n  provider: echo\n  nmea: x\n")
 	b.click("Save")
 	b.sees("Line 4", `did you mean "name"`)
 	b.until("a marked line", `document.querySelector(".faulty").innerText === "4"`)

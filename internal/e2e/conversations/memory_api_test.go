@@ -59,6 +59,6 @@ func TestOwnersEditNotesBesideTurns(t *testing.T) {
 		if others := e2e.Items[notebook](s.Do("GET", e2e.ProfilePath("other", "memory"), nil)); len(others) != 1 || len(others[0].Entries) != 0 {
 			t.Errorf("another profile has %+v", others)
 		}
-		lacks(t, string(s.Do("GET", "/api/v1/audit", nil).Want(200, "memory.change", "discord:1").Body), "likes tea")
+		lacks(t, s.Do("GET", "/api/v1/audit", nil).Want(200, "memory.change", "discord:1").Body, "likes tea")
 	})
 }

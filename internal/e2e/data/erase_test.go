@@ -101,7 +101,7 @@ func TestAnErasureTakesFromBoardsAllThatTheProfileWroteAndNoMore(t *testing.T) {
 		}
 		for _, one := range left {
 			for _, part := range []string{"", "/events"} {
-				body := string(s.Do(http.MethodGet, tasks+"/"+one.ID+part, nil).Want(http.StatusOK).Body)
+				body := s.Do(http.MethodGet, tasks+"/"+one.ID+part, nil).Want(http.StatusOK).Body
 				for _, trace := range []string{marker, "asker", "doer", `"judge"`} {
 					if strings.Contains(body, trace) {
 						t.Errorf("%s is still in %s", trace, body)
