@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	trimName  = "app.trim"
-	trimAfter = time.Second // of quiet
+	trimName    = "app.trim"
+	trickleName = "gateway.menu" // many bots register theirs over many seconds, which is no burst
+	trimAfter   = time.Second    // of quiet
 	// Idle connections have closed by then. They are most of a quiet bot's memory.
 	settleAfter = egress.IdleTimeout + 5*time.Second
 	trimWorth   = 4 << 20 // bytes allocated since the last trim
@@ -36,7 +37,7 @@ func (t *trimmer) workEnded(name string) {
 	}
 	if t.armed.CompareAndSwap(false, true) {
 		spawn.After(t.ctx, trimName, trimAfter, t.trimIfQuiet)
-	} else {
+	} else if name != trickleName {
 		t.busy.Store(true)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -116,7 +117,7 @@ func background(t *testing.T, cmd *exec.Cmd, sign string) (line string) {
 		data, _ := io.ReadAll(io.NewSectionReader(log, 0, 1<<20))
 		return data
 	}
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	check(t, cmd.Start())
 	exited := make(chan struct{})
 	go func() {
@@ -124,7 +125,7 @@ func background(t *testing.T, cmd *exec.Cmd, sign string) (line string) {
 		close(exited)
 	}()
 	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // with what it started
 		<-exited
 		if t.Failed() {
 			t.Logf("%s printed:\n%s", cmd.Path, printed())
