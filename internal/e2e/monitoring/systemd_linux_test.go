@@ -173,6 +173,7 @@ func TestSandboxesWorkUnderRestrictions(t *testing.T) {
 		if page := c.Use("auto", "page", "browser_navigate", e2e.Args{"url": c.URL + "/api/v1/profiles"}); !strings.Contains(page, `401`) {
 			t.Errorf("the browser gave: %s", page)
 		}
+		c.Do("DELETE", e2e.ProfilePath("auto"), nil).Want(204) // which ends the browser before its folder is removed
 	})
 	t.Run("a covered /proc, as in a container or with ProtectKernelTunables", func(t *testing.T) {
 		t.Parallel()

@@ -123,6 +123,10 @@ func (r *relay) accept(e *errand) error {
 	r.lastID++
 	e.id, r.pending[r.lastID] = r.lastID, e
 	size := len(e.Request.URL)
+	for name, value := range e.Request.Headers {
+		text, _ := value.(string)
+		size += len(name) + len(text)
+	}
 	for _, entry := range e.Request.PostDataEntries {
 		size += len(entry.Bytes)
 	}
