@@ -189,6 +189,15 @@ func (c *Client) Status(profile string) Status {
 	return Decode[Status](c.Do(http.MethodGet, ProfilePath(profile, "status"), nil).Want(http.StatusOK))
 }
 
+// AwaitIdle waits until a profile has no turn queued or running. A reply comes a moment before its turn has ended.
+func (c *Client) AwaitIdle(profile string) {
+	c.t.Helper()
+	Eventually(c.t, profile+" is idle", func() bool {
+		status := c.Status(profile)
+		return status.Queued+status.Running == 0
+	})
+}
+
 // Metric returns the sum of the series that start with a prefix, such as `bulkhead_turns_total{outcome="replied"`.
 func (c *Client) Metric(prefix string) (sum float64) {
 	c.t.Helper()

@@ -141,6 +141,7 @@ func TestImportingAgainAddsOnlyWhatIsNew(t *testing.T) {
 		run(t, s, 0, "cron", "remove", "default", "aaaaaaaaaaa1")
 		s.Do("PUT", "/api/v1/profiles/default/skills/wick", `{"files": {"SKILL.md": "---\ndescription: Better\n---\n"}}`).Want(200)
 		s.Ask("default", "hermes-long", "Said here")
+		s.AwaitIdle("default")
 		stored := func() (all string) {
 			for _, part := range []string{"", "/secrets", "/jobs", "/skills", "/sessions"} {
 				all += get(s, "profiles/default"+part)
