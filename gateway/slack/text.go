@@ -2,17 +2,18 @@ package slack
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 // umbrella begins the name of a slash command whose first word is the real command.
 const umbrella = "/bulkhead"
 
 var (
-	angled      = regexp.MustCompile(`<([^<>|\s]+)(?:\|([^<>]*))?>`)
-	commandWord = regexp.MustCompile(`^([/!])([A-Za-z][A-Za-z0-9_-]*)(\s|$)`)
+	angled      = lazy.Regexp(`<([^<>|\s]+)(?:\|([^<>]*))?>`)
+	commandWord = lazy.Regexp(`^([/!])([A-Za-z][A-Za-z0-9_-]*)(\s|$)`)
 	entities    = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
 )
 

@@ -3,13 +3,13 @@ package hermes
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"bulkhead/gateway"
 	"bulkhead/internal/hermes/adopt"
+	"bulkhead/internal/lazy"
 	"bulkhead/profiles"
 )
 
@@ -104,8 +104,8 @@ func place(chat, thread string) string {
 }
 
 var (
-	numericUser = regexp.MustCompile(`^\d{1,20}$`)
-	slackUser   = regexp.MustCompile(`^[A-Z0-9_]{1,32}$`)
+	numericUser = lazy.Regexp(`^\d{1,20}$`)
+	slackUser   = lazy.Regexp(`^[A-Z0-9_]{1,32}$`)
 )
 
 func isUser(platform, id string) bool {

@@ -2,11 +2,11 @@ package hermes
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/yamldoc"
 	"bulkhead/profiles"
 )
@@ -126,7 +126,7 @@ func (s setting) raw() string {
 	return ""
 }
 
-var configReference = regexp.MustCompile(`\$\{(?:env:)?(\w+)\}`)
+var configReference = lazy.Regexp(`\$\{(?:env:)?(\w+)\}`)
 
 // peek is a scalar with its variables filled in. One that is not set stays as it is written.
 func (s setting) peek() string {

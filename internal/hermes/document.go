@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/profiles"
 )
 
@@ -54,7 +54,7 @@ func (p *Profile) tidy(value any) any {
 }
 
 // wholePart matches the parts that would mean something else with a key missing.
-var wholePart = regexp.MustCompile(`^(channels\.\w+\.routes\[\d+\]|fallbacks\[\d+\]|(?:webhooks|mcp_servers)\.[^.\[]+)`)
+var wholePart = lazy.Regexp(`^(channels\.\w+\.routes\[\d+\]|fallbacks\[\d+\]|(?:webhooks|mcp_servers)\.[^.\[]+)`)
 
 const maxRepairs = 200
 
@@ -140,7 +140,7 @@ func differences(path string, wanted, kept any) (paths []string) {
 	return paths
 }
 
-var notInLabel = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var notInLabel = lazy.Regexp(`[^A-Za-z0-9_-]`)
 
 // label makes a name fit for a key of the document.
 func label(name string) string { return notInLabel.ReplaceAllString(name, "_") }

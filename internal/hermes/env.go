@@ -2,8 +2,9 @@ package hermes
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 const maxEnvBytes = 1 << 20 // of the file, and of its values once they are expanded
@@ -16,13 +17,13 @@ type variable struct {
 
 // The grammar of python-dotenv, which is how Hermes reads the file.
 var (
-	envBlank     = regexp.MustCompile(`^[\s\p{Z}\x{feff}]*`)
-	envName      = regexp.MustCompile(`^(?:export[\t\p{Zs}]+)?(?:'([^']+)'|([^=#\s\p{Z}]+))[\t\p{Zs}]*(=[\t\p{Zs}]*)?`)
-	envSingle    = regexp.MustCompile(`^'((?:\\'|[^'])*)'`)
-	envDouble    = regexp.MustCompile(`^"((?:\\"|[^"])*)"`)
-	envComment   = regexp.MustCompile(`[\s\p{Z}]+#.*`)
-	envLineEnd   = regexp.MustCompile(`^[\t\p{Zs}]*(?:#.*)?(?:\n|$)`)
-	envReference = regexp.MustCompile(`\$\{([^}:]*)(?::-([^}]*))?\}`)
+	envBlank     = lazy.Regexp(`^[\s\p{Z}\x{feff}]*`)
+	envName      = lazy.Regexp(`^(?:export[\t\p{Zs}]+)?(?:'([^']+)'|([^=#\s\p{Z}]+))[\t\p{Zs}]*(=[\t\p{Zs}]*)?`)
+	envSingle    = lazy.Regexp(`^'((?:\\'|[^'])*)'`)
+	envDouble    = lazy.Regexp(`^"((?:\\"|[^"])*)"`)
+	envComment   = lazy.Regexp(`[\s\p{Z}]+#.*`)
+	envLineEnd   = lazy.Regexp(`^[\t\p{Zs}]*(?:#.*)?(?:\n|$)`)
+	envReference = lazy.Regexp(`\$\{([^}:]*)(?::-([^}]*))?\}`)
 )
 
 // parseEnv reads a file whose lines end in LF. ${NAME} is an earlier line's value, and never the environment's.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"bulkhead/internal/cron"
 	"bulkhead/internal/hermes/adopt"
 	"bulkhead/internal/ids"
+	"bulkhead/internal/lazy"
 )
 
 const jobsFile = "cron/jobs.json"
@@ -57,7 +57,7 @@ func (p *Profile) Jobs() (jobs []cron.ImportedJob) {
 	return jobs
 }
 
-var jobID = regexp.MustCompile(`^[a-z0-9]{8,32}$`)
+var jobID = lazy.Regexp(`^[a-z0-9]{8,32}$`)
 
 func (p *Profile) job(r record, note func(format string, args ...any)) (job cron.ImportedJob, err error) {
 	job = cron.ImportedJob{
@@ -151,7 +151,7 @@ func (p *Profile) scheduleOf(r record) string {
 	return r.text("schedule")
 }
 
-var chatID = regexp.MustCompile(`^[-\w.:]*$`)
+var chatID = lazy.Regexp(`^[-\w.:]*$`)
 
 // deliveryOf returns the first destination that Bulkhead has.
 func deliveryOf(r record, note func(format string, args ...any)) (deliver string) {

@@ -2,9 +2,10 @@ package hermes
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 func (p *Profile) readMCPServers() {
@@ -88,10 +89,10 @@ func (p *Profile) withheld(server string) string {
 
 var (
 	// A flag, or a name that is given a value as in JSON, a header or an assignment.
-	namedValue = regexp.MustCompile(`(?:^|\s)(-[\w.-]+)|([\w.-]+)[\\"'\s]*[:=]`)
+	namedValue = lazy.Regexp(`(?:^|\s)(-[\w.-]+)|([\w.-]+)[\\"'\s]*[:=]`)
 	// What follows -p when that is not a password: a port, a version, a path or a package.
-	notAPassword = regexp.MustCompile(`^(\d{1,5}([.:]\d{1,5})*|[@/~.][\w/.@-]*|[a-z-]*mcp[a-z-]*)$`)
-	filePath     = regexp.MustCompile(`^(--?[\w-]+=)?[/~.][\w/. @-]*$`)
+	notAPassword = lazy.Regexp(`^(\d{1,5}([.:]\d{1,5})*|[@/~.][\w/.@-]*|[a-z-]*mcp[a-z-]*)$`)
+	filePath     = lazy.Regexp(`^(--?[\w-]+=)?[/~.][\w/. @-]*$`)
 )
 
 // carriesKey is for one of a command's arguments, and errs on the side of yes.

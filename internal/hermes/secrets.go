@@ -3,32 +3,32 @@ package hermes
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/profiles"
 )
 
 var (
-	credentialName = regexp.MustCompile(`(?i)(^|[_.-])(\w*key|\w*token|\w*secret|pass|\w*password|\w*passwd|passphrase|passcode|pw|psk|otp|salt|jwt|bearer|pat|pin|auth|authorization|credentials?|creds|dsn|cookie)s?($|[_.=-])|[\w-]pwd|^(?-i:pwd)$|^[a-z]*pass$`)
+	credentialName = lazy.Regexp(`(?i)(^|[_.-])(\w*key|\w*token|\w*secret|pass|\w*password|\w*passwd|passphrase|passcode|pw|psk|otp|salt|jwt|bearer|pat|pin|auth|authorization|credentials?|creds|dsn|cookie)s?($|[_.=-])|[\w-]pwd|^(?-i:pwd)$|^[a-z]*pass$`)
 	// Hermes's own settings, and those of the system.
-	settingName = regexp.MustCompile(`^(HERMES|TERMINAL|BROWSER|GATEWAY|API_SERVER|WEBHOOK|TIRITH|TELEGRAM|DISCORD|SLACK)_|` +
+	settingName = lazy.Regexp(`^(HERMES|TERMINAL|BROWSER|GATEWAY|API_SERVER|WEBHOOK|TIRITH|TELEGRAM|DISCORD|SLACK)_|` +
 		`_(ALLOWED_USERS|BASE_URL|MODEL|ENABLED|DEBUG)$|^(PATH|HOME|TZ|LANG|TMPDIR|MESSAGING_CWD)$`)
-	plainValue = regexp.MustCompile(`^(?i:-?[\d.]+|true|false|yes|no|on|off|https?://[^/?]+(/[a-z/]*\d?/?)?|[/~][\w/. -]*)$`)
+	plainValue = lazy.Regexp(`^(?i:-?[\d.]+|true|false|yes|no|on|off|https?://[^/?]+(/[a-z/]*\d?/?)?|[/~][\w/. -]*)$`)
 	// An email address, or a host's name.
-	addressValue = regexp.MustCompile(`^([\w.+-]+@)?([a-z\d-]+\.)+[a-z]{2,}(:\d+)?$`)
-	wordsValue   = regexp.MustCompile(`^[\pL ,.'’&]+$`)
-	longNumber   = regexp.MustCompile(`^\d{6,}$`)
+	addressValue = lazy.Regexp(`^([\w.+-]+@)?([a-z\d-]+\.)+[a-z]{2,}(:\d+)?$`)
+	wordsValue   = lazy.Regexp(`^[\pL ,.'’&]+$`)
+	longNumber   = lazy.Regexp(`^\d{6,}$`)
 	// The last word of a name that says what its value is.
-	ordinaryName = regexp.MustCompile(`(?i)(^|_)(\w*name|user|e?mail|address|host|domain|region|city|country|location|title|lang|language|locale|timezone|currency|phone|` +
+	ordinaryName = lazy.Regexp(`(?i)(^|_)(\w*name|user|e?mail|address|host|domain|region|city|country|location|title|lang|language|locale|timezone|currency|phone|` +
 		`env|mode|level|format|dir|path|file|port|timeout|ms|seconds|size|bytes|limit)$`)
-	letterRun = regexp.MustCompile(`[A-Za-z\d]{12,}`)
-	randomRun = regexp.MustCompile(`\d[A-Za-z]+\d|\d{6}|([a-z][A-Z]+){3}|[a-z]{24}`)
-	urlTail   = regexp.MustCompile(`://[^/?#\s]*([^\s"']*)`)
-	urlToken  = regexp.MustCompile(`[\w+%~-]{12,}|\d{8,}`)
+	letterRun = lazy.Regexp(`[A-Za-z\d]{12,}`)
+	randomRun = lazy.Regexp(`\d[A-Za-z]+\d|\d{6}|([a-z][A-Z]+){3}|[a-z]{24}`)
+	urlTail   = lazy.Regexp(`://[^/?#\s]*([^\s"']*)`)
+	urlToken  = lazy.Regexp(`[\w+%~-]{12,}|\d{8,}`)
 	// A URL can carry a credential as its user, in its query or as a part of its path.
-	urlCredential = regexp.MustCompile(`(?i)://[^/\s]*@|[?&][\w.-]*(key|token|secret|pass|auth|sig)[\w.-]*=|bearer\s|[0-9a-f]{8}-([0-9a-f]{4}-){3}[0-9a-f]{12}`)
+	urlCredential = lazy.Regexp(`(?i)://[^/\s]*@|[?&][\w.-]*(key|token|secret|pass|auth|sig)[\w.-]*=|bearer\s|[0-9a-f]{8}-([0-9a-f]{4}-){3}[0-9a-f]{12}`)
 )
 
 // holdsToken looks for something made at random, also in a URL's path or query.

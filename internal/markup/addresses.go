@@ -2,11 +2,12 @@ package markup
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
-var bareAddress = regexp.MustCompile(`https?://[^\s\p{Z}<>]+`)
+var bareAddress = lazy.Regexp(`https?://[^\s\p{Z}<>]+`)
 
 // linkAddresses makes each address in ordinary text a link, or code if it cannot be one.
 func (d dialect) linkAddresses(doc document) document {

@@ -1,11 +1,11 @@
 package markup
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/lazy"
 )
 
 const discordUnits = 2000
@@ -48,7 +48,7 @@ func discordText(text string) string {
 	return escaped.String()
 }
 
-var backticks = regexp.MustCompile("`{2,}")
+var backticks = lazy.Regexp("`{2,}")
 
 func discordCode(code string) string {
 	if !strings.Contains(code, "`") {

@@ -2,15 +2,16 @@ package markup
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
 	gfm "github.com/yuin/goldmark/extension/ast"
+
+	"bulkhead/internal/lazy"
 )
 
-var languageName = regexp.MustCompile(`^[\w+#.-]{1,32}$`)
+var languageName = lazy.Regexp(`^[\w+#.-]{1,32}$`)
 
 // flattener writes a syntax tree out as a document.
 type flattener struct {

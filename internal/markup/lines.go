@@ -1,14 +1,15 @@
 package markup
 
 import (
-	"regexp"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 // apart is a zero-width space. It keeps characters from being read as one mark or mention.
 const apart = "\u200B"
 
-var fenceLike = regexp.MustCompile("`{3,}")
+var fenceLike = lazy.Regexp("`{3,}")
 
 // lineMarks is a format like Markdown, whose marks hold only within a line and may not enclose blanks.
 type lineMarks struct {
@@ -152,4 +153,4 @@ func defuse(part string) string {
 }
 
 // emojiName matches the start of a :name: that a platform would show as a picture.
-var emojiName = regexp.MustCompile(`^:(?:[\w+-]{0,40}[a-zA-Z+-][\w+-]{0,40}|100|1234):`)
+var emojiName = lazy.Regexp(`^:(?:[\w+-]{0,40}[a-zA-Z+-][\w+-]{0,40}|100|1234):`)

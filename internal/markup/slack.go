@@ -1,12 +1,12 @@
 package markup
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/lazy"
 )
 
 // slackUnits is what a section block takes, so that any part can stand above buttons. A message takes 4000.
@@ -35,7 +35,7 @@ func writeSlack(stretches []stretch) (channel.Part, bool) {
 }
 
 // handle matches the @ of a name, which Slack may look up among its user groups.
-var handle = regexp.MustCompile(`(^|[^\pL\pN/])@(?:\b|$)`)
+var handle = lazy.Regexp(`(^|[^\pL\pN/])@(?:\b|$)`)
 
 func slackPlain(text string) string {
 	if strings.Contains(text, "@") {

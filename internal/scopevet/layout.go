@@ -21,7 +21,7 @@ var layout = [][]string{
 	{"secrets"},
 	{"internal/store"},
 	{"profiles"},
-	{"internal/spawn", "internal/metrics", "internal/textfile", "internal/dotenv", "internal/yamldoc", "internal/logging", "internal/fault", "internal/ids", "internal/media"},
+	{"internal/spawn", "internal/metrics", "internal/textfile", "internal/dotenv", "internal/yamldoc", "internal/logging", "internal/fault", "internal/ids", "internal/media", "internal/lazy", "internal/excerpt"},
 }
 
 // An adapterFamily is a set of sibling packages that must not import each other.

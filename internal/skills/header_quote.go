@@ -1,13 +1,13 @@
 package skills
 
 import (
-	"regexp"
 	"strings"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/yamldoc"
 )
 
-var keyLine = regexp.MustCompile(`^( *(?:- +)?)([\w.-]+) *:(?:[ \t]+(.*))?$`)
+var keyLine = lazy.Regexp(`^( *(?:- +)?)([\w.-]+) *:(?:[ \t]+(.*))?$`)
 
 // quotePlainText puts in quotes the values that people write as prose and YAML does not read as that,
 // such as "Use when: ..." or "[file] [options]". Every key stays on its line.

@@ -4,12 +4,12 @@ package skills
 import (
 	"context"
 	"os"
-	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/sandbox"
 	"bulkhead/internal/store"
 	"bulkhead/internal/workspace"
@@ -105,7 +105,7 @@ func (l *Library) Changed(profileID string) { l.changes.Store(profileID, l.ticks
 // Forget follows the deletion of a profile.
 func (l *Library) Forget(profileID string) { l.changes.Delete(profileID) }
 
-var namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
+var namePattern = lazy.Regexp(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 
 // ValidName reports whether a skill can have this name.
 func ValidName(name string) bool { return namePattern.MatchString(name) }

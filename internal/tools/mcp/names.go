@@ -2,11 +2,11 @@ package mcp
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
 	"bulkhead/internal/ids"
+	"bulkhead/internal/lazy"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 	digestLength  = 8
 )
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+var notInName = lazy.Regexp(`[^A-Za-z0-9_-]`)
 
 func prefix(server string) string { return "mcp__" + server + "__" }
 

@@ -1,8 +1,9 @@
 package shellrisk
 
 import (
-	"regexp"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 // language is how an interpreter takes code, and what in that code needs a look.
@@ -10,24 +11,24 @@ type language struct {
 	inline string // the flags whose value is code
 	valued string // its other flags that take a value
 	exits  string // the flags with which it runs no code from its input
-	risky  *regexp.Regexp
+	risky  *lazy.Pattern
 }
 
 var (
-	pythonRisky = regexp.MustCompile(`\b(subprocess|pty|ctypes|importlib|runpy|marshal|builtins|__builtins__|__import__|__dict__|__subclasses__|getattr|` +
+	pythonRisky = lazy.Regexp(`\b(subprocess|pty|ctypes|importlib|runpy|marshal|builtins|__builtins__|__import__|__dict__|__subclasses__|getattr|` +
 		`rmtree|removedirs|rmdir|unlink|truncate|popen|fork|kill|killpg|chmod|chown|posix_spawnp?|(exec|spawn)[lv]p?e?)\b|` +
 		`(^|[^.\w])(exec|eval|compile|vars|globals)\b|\bos\s*\.\s*(system|remove)\b|\bimport\s+os\s+as\b|\bfrom\s+os\s+import\b[^;\n]*(\*|\bsystem\b|\bremove\b)`)
-	nodeRisky = regexp.MustCompile(`child_process|\b(eval|Function|(exec|execFile|spawn|rm|rmdir|unlink|truncate|chmod|chown)Sync)\b|` +
+	nodeRisky = lazy.Regexp(`child_process|\b(eval|Function|(exec|execFile|spawn|rm|rmdir|unlink|truncate|chmod|chown)Sync)\b|` +
 		`\b(rm|rmdir|unlink|truncate|chmod|chown|kill|spawn|remove|runIn\w+)\s*\(|\brequire\s*\(\s*([^'"\s]|['"][^'"]*['"]\s*[^)\s])|\bDeno\.(run|Command)|\bBun\.\$`)
-	scriptRisky = regexp.MustCompile("`" + `|%x\W|\b(system|exec|qx|eval|instance_eval|assert|fork|kill|spawn|popen|Open3|shell_exec|passthru|proc_open|execute|syscall|` +
+	scriptRisky = lazy.Regexp("`" + `|%x\W|\b(system|exec|qx|eval|instance_eval|assert|fork|kill|spawn|popen|Open3|shell_exec|passthru|proc_open|execute|syscall|` +
 		`unlink|rmdir|rmtree|remove_tree|remove_dir|remove_entry|rm_rf|rm_r|rm_f|truncate|chmod|chown)\b|\b(File\.delete|FileUtils\.rm|os\.remove)\b|\bopen\b[^;]*\|`)
-	awkRisky = regexp.MustCompile(`\bsystem\s*\(|\|&?\s*getline\b|\bprintf?\b[^;{}|"]*("[^"]*"[^;{}|"]*)*\|&?\s*["\w]`)
-	sedRisky = regexp.MustCompile(`(^|[;\n])\s*[\d,$]*e(\s|$)|(^|[;\n])\s*s/([^/\\]|\\.)*/([^/\\]|\\.)*/[gipIM\d]*e`)
+	awkRisky = lazy.Regexp(`\bsystem\s*\(|\|&?\s*getline\b|\bprintf?\b[^;{}|"]*("[^"]*"[^;{}|"]*)*\|&?\s*["\w]`)
+	sedRisky = lazy.Regexp(`(^|[;\n])\s*[\d,$]*e(\s|$)|(^|[;\n])\s*s/([^/\\]|\\.)*/([^/\\]|\\.)*/[gipIM\d]*e`)
 
 	// An f-string is matched so that it can be kept, since it holds code.
-	pythonInert = regexp.MustCompile(`(?s)#[^\n]*|\w*(""".*?"""|'''.*?'''|"([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*')`)
-	quotedPath  = regexp.MustCompile(`['"][\w~./-]+['"]`)
-	opensToSave = regexp.MustCompile(`\bopen\s*\([^)]*['"]([wax]b?\+?|r\+|>>?)['"]|write_(text|bytes)|(write|append)File|file_put_contents|File\.write`)
+	pythonInert = lazy.Regexp(`(?s)#[^\n]*|\w*(""".*?"""|'''.*?'''|"([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*')`)
+	quotedPath  = lazy.Regexp(`['"][\w~./-]+['"]`)
+	opensToSave = lazy.Regexp(`\bopen\s*\([^)]*['"]([wax]b?\+?|r\+|>>?)['"]|write_(text|bytes)|(write|append)File|file_put_contents|File\.write`)
 )
 
 func languageOf(program string) (language, bool) {
@@ -78,7 +79,7 @@ func (r *reader) checkCode(c call) {
 	}
 }
 
-func (r *reader) checkFilter(o options, risky *regexp.Regexp) {
+func (r *reader) checkFilter(o options, risky *lazy.Pattern) {
 	programs := o.values("-e --expression")
 	if len(programs) == 0 && !o.has("-f --file") {
 		programs = o.operands[:min(1, len(o.operands))]

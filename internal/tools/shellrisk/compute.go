@@ -1,19 +1,20 @@
 package shellrisk
 
 import (
-	"regexp"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 const computingModules = "calendar cmath collections datetime decimal fractions functools hashlib itertools json math random re statistics string sys textwrap time uuid"
 
 var (
-	pythonFrom    = regexp.MustCompile(`\bfrom\s+(\S+)\s+import\b`)
-	pythonImport  = regexp.MustCompile(`\bimport\b([^;\n]*)`)
-	pythonReaches = regexp.MustCompile(`\b(open|os|modules|help|breakpoint|_\w+)\b`)
+	pythonFrom    = lazy.Regexp(`\bfrom\s+(\S+)\s+import\b`)
+	pythonImport  = lazy.Regexp(`\bimport\b([^;\n]*)`)
+	pythonReaches = lazy.Regexp(`\b(open|os|modules|help|breakpoint|_\w+)\b`)
 	// Inline code has Node's modules as globals.
-	nodeReaches = regexp.MustCompile(`\b(require|import|module|global\w*|fs|os|fetch|http[s2]?|net|tls|cluster|worker_threads|v8|vm|wasi|process)\b`)
-	nodeStreams = regexp.MustCompile(`\bprocess\.(stdout|stderr|stdin|exit|hrtime)\b`)
+	nodeReaches = lazy.Regexp(`\b(require|import|module|global\w*|fs|os|fetch|http[s2]?|net|tls|cluster|worker_threads|v8|vm|wasi|process)\b`)
+	nodeStreams = lazy.Regexp(`\bprocess\.(stdout|stderr|stdin|exit|hrtime)\b`)
 )
 
 // onlyComputes reports inline code that can do no more than print, sleep and compute.

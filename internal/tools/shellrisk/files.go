@@ -2,9 +2,10 @@ package shellrisk
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 const (
@@ -202,8 +203,8 @@ func (r *reader) checkDownload(c call) {
 }
 
 var (
-	worldWritableMode = regexp.MustCompile(`^[+=]?[0-7]*[2367]$|(^|,)[ugo]*[oa][ugoa]*([-+=][rwxXst]*)*[+=][rxXst]*w`)
-	setIDMode         = regexp.MustCompile(`^0*[2-7][0-7]{3}$|[+=][rwxXt]*s`)
+	worldWritableMode = lazy.Regexp(`^[+=]?[0-7]*[2367]$|(^|,)[ugo]*[oa][ugoa]*([-+=][rwxXst]*)*[+=][rxXst]*w`)
+	setIDMode         = lazy.Regexp(`^0*[2-7][0-7]{3}$|[+=][rwxXt]*s`)
 )
 
 func (r *reader) checkModes(c call) {

@@ -3,11 +3,12 @@ package shellrisk
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"bulkhead/internal/lazy"
 )
 
 const (
@@ -96,7 +97,7 @@ func (r *reader) touchReader(c call) {
 	}
 }
 
-var fileTest = regexp.MustCompile(`^-[a-hkprsuwxGLNOS]$`)
+var fileTest = lazy.Regexp(`^-[a-hkprsuwxGLNOS]$`)
 
 // touchWriter reports whether all that a program changes is named in its arguments.
 func (r *reader) touchWriter(c call) bool {

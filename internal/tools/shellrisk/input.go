@@ -1,11 +1,12 @@
 package shellrisk
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"bulkhead/internal/lazy"
 )
 
 // AssessInput returns the reasons that a text adds to a running command's own, as if it were that command's here-document.
@@ -28,7 +29,7 @@ func AssessInput(command, input string) []string {
 	return found.reasons
 }
 
-var programName = regexp.MustCompile(`[\w-]+`)
+var programName = lazy.Regexp(`[\w-]+`)
 
 // feedEach gives the input to every program that could read it, and reports whether one would run it as code.
 func (r *reader) feedEach(command, input string) (isCode bool) {

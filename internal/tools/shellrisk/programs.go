@@ -1,9 +1,10 @@
 package shellrisk
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 const gitValued = "-C -c --git-dir --work-tree --namespace"
@@ -47,12 +48,12 @@ func (r *reader) checkGit(c call) {
 }
 
 var (
-	sqlInert    = regexp.MustCompile(`(?s)'[^']*'|--[^\n]*|/\*.*?\*/`)
-	sqlDrops    = regexp.MustCompile(`(?i)\bdrop\s+(table|database|schema|column|view|index|user|role|owned|keyspace|materialized)\b|\btruncate\s+[\w"]`)
-	sqlChanges  = regexp.MustCompile(`(?i)\bdelete\s+from\b|\bupdate\s+\S+\s+set\b`)
-	sqlNarrowed = regexp.MustCompile(`(?i)\bwhere\b`)
-	sqlEveryRow = regexp.MustCompile(`(?i)\bwhere\s+(1\s*=\s*1|true|1)\s*$`)
-	storeWipes  = regexp.MustCompile(`(?i)\bflush(all|db)\b|\.drop(Database)?\(|\.deleteMany\(\s*(\{\s*\})?\s*\)`)
+	sqlInert    = lazy.Regexp(`(?s)'[^']*'|--[^\n]*|/\*.*?\*/`)
+	sqlDrops    = lazy.Regexp(`(?i)\bdrop\s+(table|database|schema|column|view|index|user|role|owned|keyspace|materialized)\b|\btruncate\s+[\w"]`)
+	sqlChanges  = lazy.Regexp(`(?i)\bdelete\s+from\b|\bupdate\s+\S+\s+set\b`)
+	sqlNarrowed = lazy.Regexp(`(?i)\bwhere\b`)
+	sqlEveryRow = lazy.Regexp(`(?i)\bwhere\s+(1\s*=\s*1|true|1)\s*$`)
+	storeWipes  = lazy.Regexp(`(?i)\bflush(all|db)\b|\.drop(Database)?\(|\.deleteMany\(\s*(\{\s*\})?\s*\)`)
 )
 
 func destructiveSQL(text string) bool {

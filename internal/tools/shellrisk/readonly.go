@@ -1,9 +1,10 @@
 package shellrisk
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 // readers change no file, whatever their arguments.
@@ -14,7 +15,7 @@ const readers = `: [ basename break cat cd cksum cmp column comm continue cut da
 const curlReads = `-A -d -f -G -H -i -I -k -L -m -s -S -u -v -X --compressed --connect-timeout --data --data-binary --data-raw --data-urlencode
 	--fail --get --head --header --include --insecure --json --location --max-time --request --retry --show-error --silent --user --user-agent --verbose`
 
-var sedPrints = regexp.MustCompile(`^[\d,$]+p$`)
+var sedPrints = lazy.Regexp(`^[\d,$]+p$`)
 
 // onlyReads is an allow-list. Where a flag can make a program write, no argument may be a guess.
 func onlyReads(c call) bool {

@@ -7,12 +7,13 @@ package shellrisk
 import (
 	"errors"
 	"io"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"bulkhead/internal/lazy"
 )
 
 const (
@@ -124,7 +125,7 @@ func (r *reader) script(source word) {
 	})
 }
 
-var continuedComment = regexp.MustCompile(`(?m)((?:^|[\s;&|()])#.*)\\\n`)
+var continuedComment = lazy.Regexp(`(?m)((?:^|[\s;&|()])#.*)\\\n`)
 
 func parseScript(text string) (*syntax.File, error) {
 	return syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(shallow{strings.NewReader(text)}, "")

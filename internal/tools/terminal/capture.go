@@ -2,12 +2,12 @@ package terminal
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 	"unicode"
 	"unicode/utf8"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/secrets"
 )
 
@@ -86,7 +86,7 @@ func safeEnd(text string, scrubbers []*secrets.Scrubber) int {
 }
 
 // escapes matches the sequences that colour a terminal, move its cursor and set its title.
-var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|\(B)`)
+var escapes = lazy.Regexp(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\)|\(B)`)
 
 // readable scrubs first, since a secret may hold characters that it changes.
 func readable(output string, scrubbers []*secrets.Scrubber) string {

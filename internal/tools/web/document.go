@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/media"
 )
 
@@ -36,7 +36,7 @@ const (
 
 const sniffBytes = 8 << 10
 
-var xmlEncoding = regexp.MustCompile(`^<\?xml[^>]{0,100}encoding=["']([\w-]+)`)
+var xmlEncoding = lazy.Regexp(`^<\?xml[^>]{0,100}encoding=["']([\w-]+)`)
 
 // kind gives the content a say, since servers often mislabel what they send.
 func (d *document) kind() contentKind {
