@@ -51,7 +51,7 @@ func newGuardedServer(t *testing.T) *Server {
 // routeFaults walks the router itself, so it also finds what was added without route's help.
 func routeFaults(t *testing.T, s *Server) (faults []string) {
 	t.Helper()
-	walked, actions := 0, map[string]bool{}
+	walked, actions, document := 0, map[string]bool{}, s.document() // which panics if huma refuses a route's types
 	err := chi.Walk(s.mux.(chi.Routes), func(method, pattern string, _ http.Handler, middlewares ...func(http.Handler) http.Handler) error {
 		walked++
 		name := method + " " + pattern
@@ -65,7 +65,7 @@ func routeFaults(t *testing.T, s *Server) (faults []string) {
 		if len(middlewares) == 0 {
 			faults = append(faults, name+" is not behind the guard")
 		}
-		item := s.huma.OpenAPI().Paths[pattern]
+		item := document.Paths[pattern]
 		if item == nil || map[string]*huma.Operation{"GET": item.Get, "PUT": item.Put, "POST": item.Post, "DELETE": item.Delete, "PATCH": item.Patch}[method] == nil {
 			faults = append(faults, name+" is not in the OpenAPI document")
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"net/http"
 	"time"
 
@@ -67,10 +66,9 @@ func (s *Server) modelNamed(c *call, name string) (*profiles.Info, error) {
 }
 
 func (s *Server) complete(w http.ResponseWriter, r *http.Request) error {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
-	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessageBytes))
+	data, err := readBody(w, r, maxMessageBytes)
 	if err != nil {
-		return bodyFault(err)
+		return err
 	}
 	request, err := readChatRequest(data)
 	if err != nil {

@@ -13,7 +13,20 @@ import (
 	"bulkhead/internal/tools/mcp"
 )
 
-func newDocument(version string) *huma.OpenAPI {
+// document describes every route.
+func (s *Server) document() *huma.OpenAPI {
+	api := s.newAPI(&lastOperation{})
+	for _, register := range s.operations {
+		register(api)
+	}
+	document := api.OpenAPI()
+	answers := document.Paths[sessionPath+"/messages"].Post.Responses
+	answers["200"] = &huma.Response{Description: "The reply, with wait=true", Content: answers["202"].Content}
+	describeProblems(document)
+	return document
+}
+
+func emptyDocument(version string) *huma.OpenAPI {
 	return &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "Bulkhead", Version: version},

@@ -25,7 +25,7 @@ type serverInfo struct {
 }
 
 func (s *Server) addOperations() {
-	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.huma.OpenAPI()) })
+	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.document()) })
 	s.handleRaw(route{method: http.MethodGet, path: "/openapi.json", summary: "This document", rule: open("openapi")},
 		func(w http.ResponseWriter, _ *http.Request) error {
 			data, err := document()

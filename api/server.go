@@ -3,17 +3,13 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
 	"bulkhead/curator"
@@ -33,11 +29,6 @@ import (
 	"bulkhead/kanban"
 	"bulkhead/profiles"
 	"bulkhead/secrets"
-)
-
-const (
-	maxBodyBytes    = 4 << 20
-	bodyReadTimeout = time.Minute
 )
 
 // Options are a server's parts and settings.
@@ -73,13 +64,13 @@ type Options struct {
 
 // Server is the HTTP handler.
 type Server struct {
-	options  Options
-	root     context.Context // unscoped
-	mux      http.Handler    // not a router, so that no route can be added past the guard
-	guarded  chi.Router
-	huma     huma.API
-	rules    map[string]rule // by "METHOD pattern"
-	draining atomic.Bool
+	options    Options
+	root       context.Context // unscoped
+	mux        http.Handler    // not a router, so that no route can be added past the guard
+	guarded    chi.Router
+	rules      map[string]rule  // by "METHOD pattern"
+	operations []func(huma.API) // each adds its route to an API and to its document
+	draining   atomic.Bool
 
 	socketBuffers sync.Pool
 }
@@ -91,11 +82,6 @@ func New(ctx context.Context, options Options) *Server {
 	s.guarded = mux.With(s.guard)
 	mux.NotFound(s.unrouted(fault.New(fault.NotFound, "route_not_found", "there is no such route; /openapi.json lists them")))
 	mux.MethodNotAllowed(s.unrouted(fault.New(http.StatusMethodNotAllowed, "method_not_allowed", "this route does not take that method; /openapi.json lists what it takes")))
-	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: decodeJSON}
-	s.huma = humachi.New(s.guarded, huma.Config{
-		OpenAPI: newDocument(options.Version), Formats: map[string]huma.Format{"application/json": format, "json": format}, DefaultFormat: "application/json",
-		Transformers: []huma.Transformer{asProblem},
-	})
 	options.Node.Answer(topicRequest, s.answerRelayed)
 	s.addOperations()
 	s.addConsole()
@@ -124,7 +110,6 @@ func New(ctx context.Context, options Options) *Server {
 	s.addCurator()
 	s.addInstalls()
 	s.addSocket()
-	describeProblems(s.huma.OpenAPI())
 	return s
 }
 
@@ -140,60 +125,3 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Drain makes /readyz fail.
 func (s *Server) Drain() { s.draining.Store(true) }
-
-// route declares an operation with its access rule.
-type route struct {
-	method, path, summary string
-	status                int // on success; 0 is 200, or 204 without a body
-	maxBody               int64
-	rule
-}
-
-func (s *Server) declare(r route) huma.Operation {
-	r.rule.maxBody = cmp.Or(r.maxBody, maxBodyBytes)
-	s.rules[r.method+" "+r.path] = r.rule
-	op := huma.Operation{
-		OperationID: r.action, Method: r.method, Path: r.path, Summary: r.summary, Description: r.describe(),
-		DefaultStatus: r.status, MaxBodyBytes: r.rule.maxBody, BodyReadTimeout: bodyReadTimeout,
-		RejectUnknownQueryParameters: r.method != http.MethodGet, // a mistyped dry_run must not apply
-	}
-	if !r.public {
-		op.Security = []map[string][]string{{"token": {}}}
-	}
-	return op
-}
-
-// handle adds a route whose input huma decodes and checks.
-func handle[In, Out any](s *Server, r route, handler func(ctx context.Context, in *In) (*Out, error)) {
-	huma.Register(s.huma, s.declare(r), func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handler(ctx, in)
-		if r.changes {
-			s.options.Node.Settle(ctx)
-		}
-		if failed, ok := errors.AsType[failedTurn](err); ok {
-			callOf(ctx).problem = failed.problem
-			return nil, failed
-		}
-		if err != nil {
-			return nil, s.problemFor(ctx, err)
-		}
-		return out, nil
-	})
-}
-
-// handleRaw adds a route that speaks a protocol of its own.
-func (s *Server) handleRaw(r route, handler func(http.ResponseWriter, *http.Request) error) {
-	s.huma.OpenAPI().AddOperation(describeRaw(s.declare(r)))
-	s.guarded.MethodFunc(r.method, r.path, func(w http.ResponseWriter, request *http.Request) {
-		if err := handler(w, request); err != nil {
-			s.writeProblem(request.Context(), w, err)
-		}
-	})
-}
-
-// answer is a JSON body.
-type answer[T any] struct{ Body T }
-
-func reply[T any](body T, err error) (*answer[T], error) { return &answer[T]{Body: body}, err }
-
-type none = struct{}

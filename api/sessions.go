@@ -8,8 +8,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"bulkhead/api/internal/param"
 	"bulkhead/gateway"
 	"bulkhead/internal/fault"
@@ -39,13 +37,12 @@ type stopResult struct {
 	Stopped bool `json:"stopped" doc:"False if no turn was running or waiting"`
 }
 
+const sessionPath = profilePath + "/sessions/{s}"
+
 func (s *Server) addSessions() {
-	const sessionPath = profilePath + "/sessions/{s}"
 	talk := func(action string) rule { return allow(action, tokens.Owner, tokens.Chat).inProfile() }
 	handle(s, route{method: http.MethodPost, path: sessionPath + "/messages", summary: "Send a message: 202 once it is stored, or with wait=true 200 and the reply",
 		status: http.StatusAccepted, maxBody: maxMessageBytes, rule: talk("message.send")}, s.sendMessage)
-	answers := s.huma.OpenAPI().Paths[sessionPath+"/messages"].Post.Responses
-	answers["200"] = &huma.Response{Description: "The reply, with wait=true", Content: answers["202"].Content}
 	handle(s, route{method: http.MethodGet, path: sessionPath + "/messages", summary: "Read a session's transcript", rule: talk("message.list")},
 		func(ctx context.Context, in *messageList) (*answer[page[transcriptItem]], error) {
 			session, err := sessionNamed(ctx, in.Session)
