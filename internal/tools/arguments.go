@@ -13,7 +13,7 @@ import (
 // Unknown arguments are ignored, since prompts written for other agents pass some.
 func (c Call) Decode(into any) error {
 	err := json.Unmarshal(c.Arguments, into)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 		name, typ := argumentAt(reflect.TypeOf(into), wrong.Field)
 		if typ.Kind() == reflect.Slice && typ != wrong.Type {
 			return Refuse("not run: each item of the argument %q must be %s", name, describe(wrong.Type))

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/lazy"
 	"bulkhead/internal/media"
 )
@@ -146,7 +147,7 @@ func (d *document) explanation(ctx context.Context) string {
 func oneLine(text string, maxBytes int) string {
 	text = strings.Join(strings.Fields(text), " ")
 	if len(text) > maxBytes {
-		return text[:runeStart(text, maxBytes)] + "…"
+		return text[:excerpt.Boundary(text, maxBytes)] + "…"
 	}
 	return text
 }

@@ -5,6 +5,7 @@ import (
 	"sort"
 	"unicode/utf8"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/tools"
 )
@@ -22,12 +23,13 @@ func portion(text string, offset tools.Number, room int) (string, error) {
 	if offset < 0 || offset >= tools.Number(len(text)) {
 		return "", tools.Refuse("the text has %d bytes, so offset must be from 0 to %d", len(text), len(text)-1)
 	}
-	start := runeStart(text, int(offset))
+	start := excerpt.Boundary(text, int(offset))
 	size := min(len(text)-start, maxResultBytes)
 	if llm.EstimateTokens(text[start:start+size]) > room {
 		size = sort.Search(size, func(n int) bool { return llm.EstimateTokens(text[start:start+n+1]) > room })
 	}
-	end := runeStart(text, start+size)
+	_, first := utf8.DecodeRuneInString(text[start:]) // or the model would be sent to the same offset for ever
+	end := excerpt.Boundary(text, start+max(size, first))
 	switch {
 	case end < len(text):
 		return fmt.Sprintf("[Bytes %d to %d of %d. Go on with offset %d.]\n%s", start, end, len(text), end, text[start:end]), nil
@@ -35,14 +37,4 @@ func portion(text string, offset tools.Number, room int) (string, error) {
 		return fmt.Sprintf("[Bytes %d to the end at %d.]\n%s", start, end, text[start:]), nil
 	}
 	return text, nil
-}
-
-func runeStart(text string, i int) int {
-	if i >= len(text) {
-		return len(text)
-	}
-	for i > 0 && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
 }
