@@ -8,6 +8,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"runtime"
 
 	"golang.org/x/image/draw"
 	"golang.org/x/image/webp"
@@ -17,7 +18,9 @@ const (
 	maxSide         = 1568 // providers scale anything larger down, or refuse it
 	maxPictureBytes = 2 << 20
 	maxPixels       = 52_000_000 // a phone's 50-megapixel photo
+	maxDecodedBytes = 200 << 20  // which holds maxPixels in the usual formats
 	smallPixels     = 4_200_000
+	smallBytes      = 8 * smallPixels
 
 	pngType  = "image/png"
 	jpegType = "image/jpeg"
@@ -31,21 +34,22 @@ var (
 )
 
 type format struct {
-	config func(io.Reader) (image.Config, error)
-	decode func(io.Reader) (image.Image, error)
-	exif   func(data []byte) []byte
+	config     func(io.Reader) (image.Config, error)
+	decode     func(io.Reader) (image.Image, error)
+	exif       func(data []byte) []byte
+	pixelBytes func(data []byte, config image.Config) float64
 }
 
 func formatOf(mediaType string) (format, bool) {
 	switch mediaType {
 	case pngType:
-		return format{png.DecodeConfig, png.Decode, pngExif}, true
+		return format{png.DecodeConfig, png.Decode, pngExif, pngPixelBytes}, true
 	case jpegType:
-		return format{jpeg.DecodeConfig, decodeJPEG, jpegExif}, true
+		return format{jpeg.DecodeConfig, decodeJPEG, jpegExif, jpegPixelBytes}, true
 	case "image/gif":
-		return format{gif.DecodeConfig, gif.Decode, func([]byte) []byte { return nil }}, true
+		return format{gif.DecodeConfig, gif.Decode, func([]byte) []byte { return nil }, gifPixelBytes}, true
 	case "image/webp":
-		return format{webp.DecodeConfig, webp.Decode, webpExif}, true
+		return format{webp.DecodeConfig, webp.Decode, webpExif, webpPixelBytes}, true
 	}
 	return format{}, false
 }
@@ -62,25 +66,37 @@ func (f File) Dimensions() (width, height int) {
 
 // pictureOf returns nil for whatever does not decode to its end.
 func pictureOf(mediaType string, data []byte) []byte {
-	data = withoutDamagedChunks(mediaType, data)
-	width, height := File{Type: mediaType, Data: data}.Dimensions()
-	if width <= 0 || height <= 0 || width > maxPixels/height {
+	format, known := formatOf(mediaType)
+	if !known {
 		return nil
 	}
-	slots := largeDecodes
-	if width*height <= smallPixels {
-		slots = smallDecodes
+	data = withoutDamagedChunks(mediaType, data)
+	config, err := format.config(bytes.NewReader(data))
+	if err != nil || config.Width <= 0 || config.Height <= 0 || config.Width > maxPixels/config.Height {
+		return nil
 	}
-	slots <- struct{}{}
-	defer func() { <-slots }()
+	pixels := config.Width * config.Height
+	switch decoded := float64(pixels) * format.pixelBytes(data, config); {
+	case decoded > maxDecodedBytes:
+		return nil
+	case pixels <= smallPixels && decoded <= smallBytes:
+		smallDecodes <- struct{}{}
+		defer func() { <-smallDecodes }()
+	default:
+		largeDecodes <- struct{}{}
+		defer func() { <-largeDecodes }()
+		defer runtime.GC() // or the next one's pixels would lie beside these
+	}
+	return format.fit(mediaType, data)
+}
 
-	format, _ := formatOf(mediaType)
-	picture, err := format.decode(bytes.NewReader(data))
+func (f format) fit(mediaType string, data []byte) []byte {
+	picture, err := f.decode(bytes.NewReader(data))
 	if err != nil || picture.Bounds().Empty() {
 		return nil
 	}
-	turn := orientationOf(format.exif(data))
-	fits := max(width, height) <= maxSide && len(data) <= maxPictureBytes && turn == upright
+	turn := orientationOf(f.exif(data))
+	fits := max(picture.Bounds().Dx(), picture.Bounds().Dy()) <= maxSide && len(data) <= maxPictureBytes && turn == upright
 	if fits && (mediaType == pngType || mediaType == jpegType && picture.ColorModel() != color.CMYKModel) {
 		return data
 	}
