@@ -1,8 +1,9 @@
 package yamldoc
 
 import (
-	"regexp"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 // The library's lexer mishandles a few ASCII characters in places where they are only text.
@@ -12,8 +13,8 @@ const maskBase = 0x10ff00
 func isMask(r rune) bool { return r >= maskBase && r < maskBase+0x80 }
 
 var (
-	tabbedBlank = regexp.MustCompile(`(?m)^\t[ \t]*(#|$)`)
-	hexEscape   = regexp.MustCompile(`^(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})`)
+	tabbedBlank = lazy.Regexp(`(?m)^\t[ \t]*(#|$)`)
+	hexEscape   = lazy.Regexp(`^(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8})`)
 )
 
 func mask(text string) string {

@@ -1,14 +1,15 @@
 package yamldoc
 
 import (
-	"regexp"
 	"strings"
+
+	"bulkhead/internal/lazy"
 )
 
 var (
 	// flowPart matches a bracket, or a word or quoted text with the simple value that it is the key of, if any.
-	flowPart  = regexp.MustCompile(`[{}\[\]]|("(?:[^"\\\n]|\\.)*"|[\w-]+)(?:\s*:\s*("[\w-]*"|'[\w-]*'|[\w-]+\s*[,}\n]))?`)
-	blockPair = regexp.MustCompile(`^(\S+?)[ \t]*:[ \t]+("[\w-]*"|'[\w-]*'|[\w-]+)\s*(?:\s#.*\n?)?$`)
+	flowPart  = lazy.Regexp(`[{}\[\]]|("(?:[^"\\\n]|\\.)*"|[\w-]+)(?:\s*:\s*("[\w-]*"|'[\w-]*'|[\w-]+\s*[,}\n]))?`)
+	blockPair = lazy.Regexp(`^(\S+?)[ \t]*:[ \t]+("[\w-]*"|'[\w-]*'|[\w-]+)\s*(?:\s#.*\n?)?$`)
 )
 
 // Peek finds the one-word value of a top-level key in a document that may not parse. It returns "" if there is none.

@@ -2,11 +2,11 @@ package yamldoc
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/token"
+
+	"bulkhead/internal/lazy"
 )
 
 const (
@@ -36,60 +36,10 @@ func (s Source) checkText() error {
 	return nil
 }
 
-// checkTokens applies the limits before parsing, as the library's time grows with the square of depth and of keys.
-func (s Source) checkTokens(tokens token.Tokens) error {
-	var (
-		count   tally
-		flow    int   // open brackets
-		columns []int // of the open blocks
-	)
-	for _, t := range tokens {
-		line, column := s.lineOf(t), 0
-		var err error
-		switch t.Type {
-		case token.CommentType, token.CollectEntryType:
-		case token.MappingKeyType:
-			return &Error{line, "keys written with ? are not supported; put text that starts with ? in quotes"}
-		case token.SequenceStartType, token.MappingStartType:
-			flow++
-			err = count.add(line, tally{values: 1})
-		case token.SequenceEndType, token.MappingEndType:
-			flow = max(flow-1, 0)
-		case token.SequenceEntryType:
-			column = t.Position.Column
-			if t.NextType() == token.SequenceEntryType {
-				err = count.add(line, tally{keys: 1}) // an empty item costs the parser as much as a key
-			}
-		case token.MappingValueType:
-			if t.Prev != nil {
-				err = count.addKey(line, t.Prev.Value)
-				if flow == 0 {
-					column = t.Prev.Position.Column
-				}
-			}
-		default:
-			err = count.add(line, tally{values: 1})
-		}
-		if err != nil {
-			return err
-		}
-		if column > 0 {
-			for len(columns) > 0 && columns[len(columns)-1] >= column {
-				columns = columns[:len(columns)-1]
-			}
-			columns = append(columns, column)
-		}
-		if flow+len(columns) > maxDepth {
-			return overLimit(line, maxDepth, "levels of nesting")
-		}
-	}
-	return nil
-}
-
 var (
-	tabIndent = regexp.MustCompile(`^ *\t`)
-	bareStar  = regexp.MustCompile(`[\[,:-]\s*\*\s*([\],#]|$)`)
-	wideSpace = regexp.MustCompile(`(^[ \t]*|:)[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
+	tabIndent = lazy.Regexp(`^ *\t`)
+	bareStar  = lazy.Regexp(`[\[,:-]\s*\*\s*([\],#]|$)`)
+	wideSpace = lazy.Regexp(`(^[ \t]*|:)[\x{a0}\x{2000}-\x{200b}\x{3000}]`)
 )
 
 // syntaxError says what is wrong in words of our own, because the library's messages can quote the source.

@@ -1,10 +1,7 @@
 package yamldoc
 
 import (
-	"strings"
-
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
@@ -30,9 +27,8 @@ func parseYAML(s Source) (node *Node, err error) {
 	if err := s.checkText(); err != nil {
 		return nil, err
 	}
-	// Without a final newline, the lexer leaves the last line of a > block unfolded.
-	tokens := lexer.Tokenize(mask(strings.TrimSuffix(s.Text, "\n") + "\n"))
-	if err := s.checkTokens(tokens); err != nil {
+	tokens, err := s.tokenize()
+	if err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
