@@ -3,16 +3,16 @@ package install
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/textfile"
 )
 
 var (
-	gnuLine = regexp.MustCompile(`^([0-9A-Fa-f]{64})(?:\s+\*?(.+))?$`)
-	bsdLine = regexp.MustCompile(`^SHA2?-?256\s*\((.+)\)\s*=\s*([0-9A-Fa-f]{64})$`)
+	gnuLine = lazy.Regexp(`^([0-9A-Fa-f]{64})(?:\s+\*?(.+))?$`)
+	bsdLine = lazy.Regexp(`^SHA2?-?256\s*\((.+)\)\s*=\s*([0-9A-Fa-f]{64})$`)
 )
 
 // findChecksum returns a file's SHA-256 from the output of sha256sum, shasum or openssl, or "" if it is not listed.

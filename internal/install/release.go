@@ -7,11 +7,11 @@ import (
 	"io"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"bulkhead/internal/egress"
+	"bulkhead/internal/lazy"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	maxNamesShown     = 12
 )
 
-var checksumsName = regexp.MustCompile(`(?i)(^|[._-])(checksums?|sha256sums?|shasums256)(\.txt|\.sha256)?$`)
+var checksumsName = lazy.Regexp(`(?i)(^|[._-])(checksums?|sha256sums?|shasums256)(\.txt|\.sha256)?$`)
 
 type release struct {
 	Tag    string  `json:"tag_name"`

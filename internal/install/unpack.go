@@ -6,24 +6,18 @@ import (
 	"compress/bzip2"
 	"compress/gzip"
 	"context"
-	"encoding/binary"
 	"errors"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/ulikunitz/xz"
-	"github.com/ulikunitz/xz/lzma"
 
 	"bulkhead/internal/fault"
 	"bulkhead/profiles"
 )
 
-const (
-	headBytes = 512
-	// xz -9 needs 64 MiB. The reader allocates whatever a header asks for.
-	maxDictionaryBytes = 256 << 20
-)
+const headBytes = 512
 
 // unpacker takes the program out of a download, which it knows by its content.
 type unpacker struct {
@@ -50,7 +44,7 @@ func (u unpacker) unpack(ctx context.Context, path string) (packed bool, err err
 	case bytes.HasPrefix(head, []byte("BZh")):
 		content = bzip2.NewReader(raw)
 	case bytes.HasPrefix(head, []byte("\xfd7zXZ\x00")):
-		if dictionaryOf(head) > maxDictionaryBytes {
+		if largestDictionary(io.NewSectionReader(file, 0, u.limits.fileBytes)) > maxDictionaryBytes {
 			return true, problem("unpacking it needs more than the limit of %d MiB of memory", maxDictionaryBytes>>20)
 		}
 		content, err = xz.NewReader(raw)
@@ -73,26 +67,6 @@ func headOf(r *bufio.Reader) []byte {
 }
 
 func isTar(head []byte) bool { return len(head) == headBytes && string(head[257:262]) == "ustar" }
-
-// dictionaryOf reads the size that the first block of an xz file asks for, or returns 0.
-func dictionaryOf(head []byte) int64 {
-	const flagsAt, lzma2 = xz.HeaderLen + 1, 0x21
-	if len(head) <= flagsAt {
-		return 0
-	}
-	fields := bytes.NewReader(head[flagsAt+1:])
-	for _, hasSize := range []byte{0x40, 0x80} {
-		if head[flagsAt]&hasSize != 0 {
-			_, _ = binary.ReadUvarint(fields) // the reader reports a bad header
-		}
-	}
-	var filter [3]byte
-	if _, err := io.ReadFull(fields, filter[:]); err != nil || filter[0] != lzma2 {
-		return 0
-	}
-	size, _ := lzma.DecodeDictCap(filter[2])
-	return size
-}
 
 type readerFunc func([]byte) (int, error)
 

@@ -63,6 +63,12 @@ func TestABadDownloadInstallsNothingAndSaysWhy(t *testing.T) {
 	tool, large := entry{Name: "tool", Content: script, Mode: 0o755}, strings.Repeat("0", 1<<20+1)
 	greedy := []byte(xzOf(script))
 	greedy[xz.HeaderLen+4] = 40 // a dictionary of 4 GiB
+	var blocks strings.Builder
+	writer, _ := xz.WriterConfig{DictCap: 4096, BlockSize: 4096}.NewWriter(&blocks)
+	_, _ = io.WriteString(writer, large[:9000])
+	_ = writer.Close()
+	lateGreedy := []byte(blocks.String())
+	lateGreedy[strings.LastIndex(blocks.String(), blocks.String()[xz.HeaderLen:xz.HeaderLen+12])+4] = 40 // in the last block
 	for name, pack := range map[string]func(...entry) string{"tar": func(e ...entry) string { return github.Gzip(github.Tar(e...)) }, "zip": zipOf} {
 		for _, c := range []struct {
 			reason  string
@@ -83,7 +89,8 @@ func TestABadDownloadInstallsNothingAndSaysWhy(t *testing.T) {
 	for _, c := range []struct{ reason, content string }{
 		{"unpacks to more", github.Gzip(github.Tar(entry{Name: "a", Content: large}, entry{Name: "b", Content: large}, tool))},
 		{"cannot be read", github.Gzip(script)[:20]}, {"cannot be read", github.Tar(tool)[:520]}, {"cannot be read", zipOf(tool)[:40]},
-		{"MiB of memory", string(greedy)}, {"zstd", "\x28\xb5\x2f\xfd..."}, {"web page", "\n<!DOCTYPE html>"}, {"empty", ""},
+		{"MiB of memory", string(greedy)}, {"MiB of memory", xzOf(large[:9000]) + "\x00\x00\x00\x00" + xzOf(script) + string(greedy)}, {"MiB of memory", string(lateGreedy)},
+		{"zstd", "\x28\xb5\x2f\xfd..."}, {"web page", "\n<!DOCTYPE html>"}, {"empty", ""},
 	} {
 		t.Run(c.reason, func(t *testing.T) { r.want(t, r.pinned(t, c.content, ""), c.reason) })
 	}
