@@ -4,16 +4,18 @@ package dotenv
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/textfile"
 )
 
 // MaxBytes is the size limit of a file.
 const MaxBytes = 1 << 20
+
+const maxWarnings = 1000
 
 // Entry is one variable. Its name may hold dots and dashes, or start with a digit.
 type Entry struct {
@@ -29,13 +31,13 @@ type Warning struct {
 }
 
 var (
-	assignment = regexp.MustCompile(`^(?:export[\s\p{Zs}]+)?([\pL\d_.-]+)[\s\p{Zs}]*=`)
+	assignment = lazy.Regexp(`^(?:export[\s\p{Zs}]+)?([\pL\d_.-]+)[\s\p{Zs}]*=`)
 	// Any other lone word may be the rest of a value that wrapped, which must not pass as a mere warning.
-	bareName      = regexp.MustCompile(`^(?:export\s+(\w+)|([A-Z][A-Z\d]*(?:_[A-Z\d]+)+))\s*(?:\s#.*)?$`)
-	reference     = regexp.MustCompile(`\$\{[A-Za-z_][^{}]*\}`)
-	shellValue    = regexp.MustCompile(`^\$([A-Z_][A-Z\d_]*|\(.*\))$`)
-	inlineComment = regexp.MustCompile(`[\s\p{Zs}]#`)
-	encodedRun    = regexp.MustCompile(`[A-Za-z\d]{24}`)
+	bareName      = lazy.Regexp(`^(?:export\s+(\w+)|([A-Z][A-Z\d]*(?:_[A-Z\d]+)+))\s*(?:\s#.*)?$`)
+	reference     = lazy.Regexp(`\$\{[A-Za-z_][^{}]*\}`)
+	shellValue    = lazy.Regexp(`^\$([A-Z_][A-Z\d_]*|\(.*\))$`)
+	inlineComment = lazy.Regexp(`[\s\p{Zs}]#`)
+	encodedRun    = lazy.Regexp(`[A-Za-z\d]{24}`)
 )
 
 type parser struct {
@@ -77,6 +79,10 @@ func (p *parser) nextLine() (line string) {
 }
 
 func (p *parser) warn(entry Entry, message string) {
+	if len(p.warnings) >= maxWarnings {
+		p.warnings = append(p.warnings[:maxWarnings], Warning{entry.Line, "this is the last of more warnings than can be listed"})
+		return
+	}
 	name := entry.Name
 	if encodedRun.MatchString(name) {
 		name = "the name on this line" // it may be a stray line of base64
