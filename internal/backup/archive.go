@@ -28,11 +28,10 @@ const (
 	formatName    = "bulkhead"
 	formatVersion = 1
 
-	manifestEntry = "manifest.json"
-	summaryEntry  = "summary.json"
-	tablesFolder  = "tables"
-	// WorkspacesFolder has that name in an archive.
-	WorkspacesFolder = "workspaces"
+	manifestEntry    = "manifest.json"
+	summaryEntry     = "summary.json"
+	tablesFolder     = "tables"
+	workspacesFolder = "workspaces"
 
 	maxNoteBytes = 1 << 20 // of the manifest and of the summary
 )

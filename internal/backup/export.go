@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"bulkhead/internal/fault"
 	"bulkhead/internal/ids"
@@ -13,7 +14,7 @@ import (
 	"bulkhead/secrets"
 )
 
-const minPassphraseBytes = 12
+const minPassphraseRunes = 12
 
 // Keeper works on the data of a running installation.
 type Keeper struct {
@@ -43,9 +44,9 @@ func exported(t store.Table) bool {
 func (k *Keeper) Export(ctx context.Context, out io.Writer, profile *profiles.Info, protection Protection) (err error) {
 	manifest := Manifest{Profile: profile.Name}
 	var lock secrets.Lock
-	if length := len(protection.Passphrase.Reveal()); length > 0 && !protection.Without {
-		if length < minPassphraseBytes {
-			return fault.New(fault.Invalid, "weak_passphrase", "the passphrase needs at least %d characters", minPassphraseBytes)
+	if length := utf8.RuneCountInString(protection.Passphrase.Reveal()); length > 0 && !protection.Without {
+		if length < minPassphraseRunes {
+			return fault.New(fault.Invalid, "weak_passphrase", "the passphrase needs at least %d characters", minPassphraseRunes)
 		}
 		manifest.Salt = ids.New() + ids.New()
 		if lock, err = secrets.PassphraseLock(protection.Passphrase, manifest.Salt); err != nil {

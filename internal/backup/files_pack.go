@@ -53,11 +53,11 @@ func (w *writer) addWorkspaces(dir string, profileIDs []string, withKept bool) e
 	}
 	defer root.Close()
 	for _, id := range profileIDs {
-		leftOut := path.Join(WorkspacesFolder, id, "kept")
+		leftOut := path.Join(workspacesFolder, id, "kept")
 		if withKept {
 			leftOut += "/browser" // of sessions that end with the server
 		}
-		if err := w.addPath(root, path.Join(WorkspacesFolder, id), leftOut); err != nil {
+		if err := w.addPath(root, path.Join(workspacesFolder, id), leftOut); err != nil {
 			return err
 		}
 	}

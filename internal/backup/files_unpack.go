@@ -30,7 +30,7 @@ func newUnpacker(dir string) (*unpacker, error) {
 		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
-	return &unpacker{open: []openFolder{{root, &tar.Header{Name: WorkspacesFolder, Mode: 0o700}}}}, err
+	return &unpacker{open: []openFolder{{root, &tar.Header{Name: workspacesFolder, Mode: 0o700}}}}, err
 }
 
 func (u *unpacker) add(h *tar.Header, content io.Reader) (err error) {

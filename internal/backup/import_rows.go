@@ -3,17 +3,17 @@ package backup
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/sessions"
 	"bulkhead/internal/skills"
 	"bulkhead/internal/store"
 	"bulkhead/secrets"
 )
 
-var sessionID = regexp.MustCompile(`\b[0-9a-f]{32}\b`)
+var sessionID = lazy.Regexp(`\b[0-9a-f]{32}\b`)
 
 // arrival turns a profile's rows into those of its copy.
 type arrival struct {

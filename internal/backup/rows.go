@@ -107,7 +107,7 @@ func (w *writer) addRows(from *store.Bulk, s selection) error {
 }
 
 func decodeRows(t store.Table, chunk io.Reader) (rows [][]any, err error) {
-	decoder := json.NewDecoder(io.LimitReader(chunk, maxChunkBytes))
+	decoder := json.NewDecoder(chunk)
 	var names []string
 	if decoder.Decode(&names) != nil || !slices.Equal(names, t.Names()) {
 		return nil, damaged("the columns of " + t.Name + " are not those of its schema")

@@ -21,8 +21,7 @@ import (
 )
 
 const (
-	// DatabaseFile is a Stage's database.
-	DatabaseFile = "bulkhead.db"
+	databaseFile = "bulkhead.db"
 	spareBytes   = 64 << 20 // of the disk, which unpacking never takes
 )
 
@@ -55,7 +54,7 @@ func Unpack(ctx context.Context, in io.Reader, dir, workspaces, profile string) 
 			_ = s.Remove()
 		}
 	}()
-	if s.DB, err = store.Open(ctx, store.Options{Path: filepath.Join(dir, DatabaseFile), Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler)}); err != nil {
+	if s.DB, err = store.Open(ctx, store.Options{Path: filepath.Join(dir, databaseFile), Metrics: metrics.New(), Log: slog.New(slog.DiscardHandler)}); err != nil {
 		return nil, err
 	}
 	if err := s.DB.MigrateTo(ctx, r.manifest.Schema); err != nil {
@@ -140,23 +139,26 @@ type loader struct {
 func (l *loader) load(into *store.Bulk, h *tar.Header) error {
 	folder, rest, _ := strings.Cut(h.Name, "/")
 	name, _, _ := strings.Cut(rest, "/")
-	if folder == WorkspacesFolder && l.profile != "" && name != l.profileID {
+	if folder == workspacesFolder && l.profile != "" && name != l.profileID {
 		return nil
 	}
 	dir, whose := l.stage.Dir, "data folder's"
-	if folder == WorkspacesFolder {
+	if folder == workspacesFolder {
 		dir, whose = l.stage.Staging, "workspaces'"
 	}
 	var disk syscall.Statfs_t
 	if syscall.Statfs(dir, &disk) == nil && float64(h.Size)+spareBytes > float64(disk.Bavail)*float64(disk.Bsize) {
 		return fault.New(fault.TooLarge, "no_room", "the %s disk has no room to unpack the file; free some space and try again", whose)
 	}
-	if folder == WorkspacesFolder {
+	if folder == workspacesFolder {
 		return l.files.add(h, l.reader)
 	}
 	at := slices.IndexFunc(l.tables, func(t store.Table) bool { return t.Name == name })
 	if folder != tablesFolder || at < 0 {
 		return damaged("it has an entry that its schema does not know")
+	}
+	if h.Size > maxChunkBytes {
+		return damaged(fmt.Sprintf("a part of %s is over the limit of %d MiB", name, maxChunkBytes>>20))
 	}
 	t := l.tables[at]
 	rows, err := decodeRows(t, l.reader)
