@@ -22,12 +22,12 @@ type Place struct {
 
 // Locate finds a path as a model may write it: relative to Files, or as the terminal shows it. Close the place's Root.
 func (a *Area) Locate(path string) (*Place, error) {
-	return locate(path, [][2]string{{a.Files, a.Files}, {Mount, a.Files}, {a.Home, a.Home}, {HomeMount, a.Home}, {"~", a.Home}, {a.Temp, a.Temp}, {TempMount, a.Temp}})
+	return locate(path, append(a.writablePrefixes(), [2]string{TempMount, a.Temp}))
 }
 
-// locateToWrite leaves out /tmp, which not every sandbox shows as the area's own.
-func (a *Area) locateToWrite(path string) (*Place, error) {
-	return locate(path, [][2]string{{a.Files, a.Files}, {Mount, a.Files}, {a.Home, a.Home}, {HomeMount, a.Home}, {"~", a.Home}, {a.Temp, a.Temp}})
+// writablePrefixes leaves out /tmp, which not every sandbox shows as the area's own.
+func (a *Area) writablePrefixes() [][2]string {
+	return [][2]string{{a.Files, a.Files}, {Mount, a.Files}, {a.Home, a.Home}, {HomeMount, a.Home}, {"~", a.Home}, {a.Temp, a.Temp}}
 }
 
 // locate takes pairs of a prefix and the folder that it stands for. A relative path is in the first folder.

@@ -67,12 +67,20 @@ func (f *Folders) Owners(ctx context.Context) (*Area, error) {
 
 // Kept returns a folder of ctx's profile that is outside every area.
 func (f *Folders) Kept(ctx context.Context, name string) (string, error) {
+	dir, err := f.KeptPath(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// KeptPath is where Kept would make a folder, for those who only look.
+func (f *Folders) KeptPath(ctx context.Context, name string) (string, error) {
 	scope, err := profiles.From(ctx)
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(f.dir, scope.ID(), "kept", name)
-	return dir, os.MkdirAll(dir, 0o700)
+	return filepath.Join(f.dir, scope.ID(), "kept", name), nil
 }
 
 func makeArea(dir string) (*Area, error) {

@@ -23,7 +23,7 @@ func (f *Folders) Write(ctx context.Context, path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	place, err := area.locateToWrite(path)
+	place, err := locate(path, area.writablePrefixes())
 	if err != nil {
 		return err
 	}
