@@ -48,7 +48,7 @@ type Info struct {
 	Settings *Settings // nil if the profile is broken
 	Broken   string    // why it is set aside
 
-	document *document
+	document *storedDocument // nil if it has none that can be read
 }
 
 // Runnable returns nil if the profile may start work, or else a fault that says why not.

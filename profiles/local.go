@@ -16,22 +16,32 @@ type Local[T any] struct {
 	Lasting bool
 }
 
-// shelf has the values of Locals, by Local.
+// shelf has the values of Locals. They are few, and a list is much smaller than a map.
 type shelf struct {
 	mu     sync.Mutex
-	slots  map[any]*slot
+	first  *slot
 	closed bool
 }
 
 type slot struct {
+	next  *slot
+	local dropper
 	mu    sync.Mutex // held while building
 	value any
-	drop  func()
+}
+
+// dropper is a Local of any type.
+type dropper interface{ drop(value any) }
+
+func (l *Local[T]) drop(value any) {
+	if l.Drop != nil {
+		l.Drop(value.(T))
+	}
 }
 
 // Get returns the value of ctx's profile.
 func (l *Local[T]) Get(ctx context.Context) (value T, err error) {
-	s, in, err := l.slotOf(ctx)
+	s, in, err := l.slotOf(ctx, true)
 	if err != nil {
 		return value, err
 	}
@@ -40,21 +50,16 @@ func (l *Local[T]) Get(ctx context.Context) (value T, err error) {
 	if s.value != nil {
 		return s.value.(T), nil
 	}
-	if value, err = l.Build(in.enter(ctx, Run{Kind: Upkeep})); err != nil {
-		return value, err
+	if value, err = l.Build(in.enter(ctx, Run{Kind: Upkeep})); err == nil {
+		s.value = value
 	}
-	s.value = value
-	if l.Drop != nil {
-		built := value
-		s.drop = func() { l.Drop(built) }
-	}
-	return value, nil
+	return value, err
 }
 
 // Built returns the value of ctx's profile if there is one. It waits for a Build that has begun.
 func (l *Local[T]) Built(ctx context.Context) (value T, built bool) {
-	s, _, err := l.slotOf(ctx)
-	if err != nil {
+	s, _, _ := l.slotOf(ctx, false)
+	if s == nil {
 		return value, false
 	}
 	s.mu.Lock()
@@ -63,7 +68,7 @@ func (l *Local[T]) Built(ctx context.Context) (value T, built bool) {
 	return value, built
 }
 
-func (l *Local[T]) slotOf(ctx context.Context) (*slot, *tenure, error) {
+func (l *Local[T]) slotOf(ctx context.Context, add bool) (*slot, *tenure, error) {
 	scope, err := From(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -74,7 +79,7 @@ func (l *Local[T]) slotOf(ctx context.Context) (*slot, *tenure, error) {
 		if l.Lasting {
 			kept = &p.kept
 		}
-		if s := kept.slot(l); s != nil {
+		if s, open := kept.slot(l, add); open {
 			return s, current, nil
 		}
 		if p.tenure.Load() == current {
@@ -83,31 +88,30 @@ func (l *Local[T]) slotOf(ctx context.Context) (*slot, *tenure, error) {
 	}
 }
 
-// slot returns nil once the shelf has been cleared.
-func (s *shelf) slot(key any) *slot {
+// slot reports false once the shelf has been cleared.
+func (s *shelf) slot(local dropper, add bool) (found *slot, open bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return nil
+	found = s.first
+	for found != nil && found.local != local {
+		found = found.next
 	}
-	if s.slots[key] == nil {
-		if s.slots == nil {
-			s.slots = map[any]*slot{}
-		}
-		s.slots[key] = &slot{}
+	if found == nil && add && !s.closed {
+		found = &slot{next: s.first, local: local}
+		s.first = found
 	}
-	return s.slots[key]
+	return found, !s.closed
 }
 
 func (s *shelf) clear() {
 	s.mu.Lock()
-	slots := s.slots
-	s.slots, s.closed = nil, true
+	kept := s.first
+	s.first, s.closed = nil, true
 	s.mu.Unlock()
-	for _, kept := range slots {
+	for ; kept != nil; kept = kept.next {
 		kept.mu.Lock()
-		if kept.drop != nil {
-			kept.drop()
+		if kept.value != nil {
+			kept.local.drop(kept.value)
 		}
 		kept.mu.Unlock()
 	}

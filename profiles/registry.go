@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"bulkhead/internal/fault"
 	"bulkhead/internal/spawn"
@@ -23,6 +24,7 @@ type Registry struct {
 	mu       sync.RWMutex
 	byName   map[string]*profile
 	byID     map[string]*profile
+	zones    map[string]*time.Location // one of each, since a zone takes more memory than the rest of the settings
 
 	// Guarded by changing.
 	deleting []func(info *Info) (done func())
@@ -57,7 +59,7 @@ type profile struct {
 // Open loads the stored profiles. One that no longer loads is set aside alone.
 // The profiles' goroutines end with ctx's owner.
 func Open(ctx context.Context, storage Storage, hooks Hooks) (*Registry, error) {
-	r := &Registry{root: ctx, storage: storage, hooks: hooks, byName: map[string]*profile{}, byID: map[string]*profile{}}
+	r := &Registry{root: ctx, storage: storage, hooks: hooks, byName: map[string]*profile{}, byID: map[string]*profile{}, zones: map[string]*time.Location{}}
 	stored, err := storage.LoadProfiles(ctx, FromTheStart)
 	if err != nil {
 		return nil, fmt.Errorf("load the profiles: %w", err)
@@ -78,13 +80,16 @@ func (r *Registry) newProfile(info *Info) *profile {
 	return p
 }
 
-func resolved(record Record, doc *document, lookup func(string) *document) *Info {
-	info := &Info{Record: record, document: doc}
+// resolved returns what a profile that has a document is under the templates that lookup finds.
+func (i *Info) resolved(lookup func(string) *document) *Info {
+	return i.resolvedAs(i.document.decode(), lookup)
+}
+
+func (i *Info) resolvedAs(doc *document, lookup func(string) *document) *Info {
 	settings, problems := resolve(doc, lookup)
+	info := &Info{Record: i.Record, Settings: settings, document: i.document}
 	if len(problems) > 0 {
 		info.Broken = problems.Error()
-	} else {
-		info.Settings = settings
 	}
 	return info
 }
@@ -151,7 +156,7 @@ func (r *Registry) Explain(name string) ([]Value, error) {
 	if err != nil || info.Settings == nil {
 		return nil, err
 	}
-	return explain(info.document, r.document), nil
+	return explain(info.document.decode(), r.document), nil
 }
 
 // NotFound is the fault for a profile that does not exist, or that the caller may not know of.
@@ -176,7 +181,7 @@ func (r *Registry) all() []*profile {
 
 func (r *Registry) document(name string) *document {
 	if info, err := r.Get(name); err == nil {
-		return info.document
+		return info.document.forHeirs()
 	}
 	return nil
 }

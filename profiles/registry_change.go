@@ -44,7 +44,7 @@ func (r *Registry) delete(ctx context.Context, name string) error {
 	}
 	var heirs []string
 	for _, other := range r.List() {
-		if other.document != nil && other.document.extends() == name {
+		if other.document.extends() == name {
 			heirs = append(heirs, other.Name)
 		}
 	}

@@ -24,9 +24,9 @@ func (r *Registry) Edit(name string) (Editable, error) {
 	if err != nil {
 		return Editable{}, err
 	}
-	doc := info.document
-	if doc == nil {
-		doc = &document{tree: map[string]any{"name": name}}
+	doc := &document{tree: map[string]any{"name": name}}
+	if info.document != nil {
+		doc = info.document.decode()
 	}
 	own, _ := doc.tree["channels"].(map[string]any)
 	bots := map[string]any{}

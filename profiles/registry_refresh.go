@@ -46,34 +46,27 @@ func (r *Registry) refresh(ctx context.Context) error {
 func (r *Registry) adopt(records []Record) (changes []change) {
 	infos := make(map[string]*Info, len(records))
 	for _, record := range records {
-		info := &Info{Record: record, Broken: record.Rejected}
-		if len(record.Document) > 0 {
-			var err error
-			if info.document, err = decodeDocument(record.Document); err != nil {
-				info.Broken = "its stored document cannot be read; apply it again: " + err.Error()
-			}
-		}
-		infos[record.Name] = info
+		infos[record.Name] = load(record)
 	}
 	if len(infos) == 0 {
 		return nil
 	}
 	lookup := func(name string) *document {
 		if info := infos[name]; info != nil {
-			return info.document
+			return info.document.forHeirs()
 		}
 		return r.document(name)
 	}
 	for _, heir := range r.all() {
 		info := heir.info.Load()
-		if infos[heir.name] == nil && slices.ContainsFunc(ancestors(info.document, lookup), func(name string) bool { return infos[name] != nil }) {
-			changes = append(changes, change{profile: heir, info: resolved(info.Record, info.document, lookup)})
+		if infos[heir.name] == nil && slices.ContainsFunc(ancestors(info.document.extends(), lookup), func(name string) bool { return infos[name] != nil }) {
+			changes = append(changes, change{profile: heir, info: info.resolved(lookup)})
 		}
 	}
 	for _, record := range records {
 		info, p := infos[record.Name], r.byID[record.ID]
-		if info.document != nil {
-			info = resolved(record, info.document, lookup)
+		if info.document.extends() != "" {
+			info = info.resolved(lookup)
 		}
 		if p == nil {
 			p = r.newProfile(info)
@@ -84,10 +77,39 @@ func (r *Registry) adopt(records []Record) (changes []change) {
 	return changes
 }
 
+// load leaves a profile that extends another to be resolved.
+func load(record Record) *Info {
+	info := &Info{Record: record, Broken: record.Rejected}
+	if len(record.Document) == 0 {
+		return info
+	}
+	doc, err := decodeDocument(record.Document)
+	if err != nil {
+		info.Broken = "its stored document cannot be read; apply it again: " + err.Error()
+		return info
+	}
+	if info.document = (&storedDocument{data: record.Document, parent: doc.extends()}); doc.extends() != "" {
+		return info
+	}
+	return info.resolvedAs(doc, nil)
+}
+
+// shareZone needs r.mu. It changes no settings that have been published, since those have the shared zone.
+func (r *Registry) shareZone(s *Settings) {
+	if known := r.zones[s.location.String()]; known == nil {
+		r.zones[s.location.String()] = s.location
+	} else if known != s.location {
+		s.location = known
+	}
+}
+
 func (r *Registry) publish(changes []change) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range changes {
+		if c.info.Settings != nil {
+			r.shareZone(c.info.Settings)
+		}
 		c.profile.info.Store(c.info)
 		r.byName[c.profile.name], r.byID[c.profile.id] = c.profile, c.profile
 	}

@@ -27,15 +27,14 @@ type Listing struct {
 }
 
 type stored struct {
-	Listing
-	sealed []byte
-	value  Value // zero if it could not be decrypted
+	updatedAt time.Time
+	value     Value // zero if it could not be decrypted
 }
 
 // keyring is one profile's secrets, or the shared ones, in memory.
 type keyring struct {
 	profileID string // empty for the shared ones
-	table     table
+	table     *table
 	scrubber  Scrubber  // this profile's values alone, so that nobody can probe for or censor another's
 	log       *Scrubber // every value in the process
 
@@ -43,8 +42,8 @@ type keyring struct {
 	dataKey key        // nil until the first secret is stored
 
 	mu      sync.RWMutex
-	entries map[string]stored
-	known   map[string][]Value // by name: the value in use and the one before it
+	entries byName[stored]
+	known   byName[[2]Value] // the value in use and the one before it
 }
 
 // table is where a keyring is stored.
@@ -54,18 +53,23 @@ type table struct {
 }
 
 func (k *keyring) load(tx *store.Tx) error {
-	rows, err := store.Collect(tx, k.table.list, nil, func(s *stored) []any { return []any{&s.Name, &s.sealed, &s.UpdatedAt} })
+	var entries byName[stored]
+	err := tx.Each(k.table.list, nil, func(row store.Row) (bool, error) {
+		var name string
+		var sealed []byte
+		var entry stored
+		if err := row.Scan(&name, &sealed, &entry.updatedAt); err != nil {
+			return false, err
+		}
+		if plain, err := k.dataKey.open(sealed, place(k.profileID, name)); err == nil {
+			entry.value = NewValue(string(plain))
+			k.remember(name, entry.value)
+		}
+		entries.set(name, entry)
+		return true, nil
+	})
 	if err != nil {
 		return err
-	}
-	entries := make(map[string]stored, len(rows))
-	for _, row := range rows {
-		if plain, err := k.dataKey.open(row.sealed, place(k.profileID, row.Name)); err == nil {
-			row.value = NewValue(string(plain))
-			k.remember(row.Name, row.value)
-		}
-		row.sealed = nil
-		entries[row.Name] = row
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -76,18 +80,17 @@ func (k *keyring) load(tx *store.Tx) error {
 func (k *keyring) get(name string) (stored, bool) {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
-	entry, ok := k.entries[name]
-	return entry, ok
+	return k.entries.get(name)
 }
 
 func (k *keyring) list() []Listing {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
-	entries := make([]Listing, 0, len(k.entries))
-	for _, name := range slices.Sorted(maps.Keys(k.entries)) {
-		entries = append(entries, k.entries[name].Listing)
+	listings := make([]Listing, len(k.entries))
+	for i, entry := range k.entries {
+		listings[i] = Listing{Name: entry.name, UpdatedAt: entry.item.updatedAt}
 	}
-	return entries
+	return listings
 }
 
 // remember has a value scrubbed. The one that it replaces stays known, since requests made with
@@ -95,36 +98,32 @@ func (k *keyring) list() []Listing {
 func (k *keyring) remember(name string, value Value) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	known := k.known[name]
-	if len(known) > 0 && known[0].Reveal() == value.Reveal() {
+	known, _ := k.known.get(name)
+	if known[0].Reveal() == value.Reveal() {
 		return
 	}
-	k.scrubber.Add(value)
-	k.log.Add(value)
-	if len(known) == 2 {
-		k.forget(known[1])
-		known = known[:1]
-	}
-	if k.known == nil {
-		k.known = map[string][]Value{}
-	}
-	k.known[name] = append([]Value{value}, known...)
+	added := spellings(value)
+	k.scrubber.add(added)
+	k.log.add(added)
+	k.forget(known[1])
+	k.known.set(name, [2]Value{value, known[0]})
 }
 
 func (k *keyring) forget(values ...Value) {
 	for _, value := range values {
-		k.scrubber.remove(value)
-		k.log.remove(value)
+		removed := spellings(value)
+		k.scrubber.remove(removed)
+		k.log.remove(removed)
 	}
 }
 
 func (k *keyring) drop() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for _, values := range k.known {
-		k.forget(values...)
+	for _, known := range k.known {
+		k.forget(known.item[:]...)
 	}
-	clear(k.known)
+	k.known = nil
 }
 
 // check returns a fault if a secret of this name and value could not be stored.
@@ -182,7 +181,7 @@ func (k *keyring) set(ctx context.Context, master key, values map[string]Value) 
 	for name, value := range values {
 		k.remember(name, value)
 		k.mu.Lock()
-		k.entries[name] = stored{Listing: Listing{Name: name, UpdatedAt: now}, value: value}
+		k.entries.set(name, stored{updatedAt: now, value: value})
 		k.mu.Unlock()
 	}
 	return nil
@@ -230,11 +229,12 @@ func (k *keyring) delete(ctx context.Context, name string) error {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	delete(k.entries, name)
+	k.entries.delete(name)
 	// Without this, setting and deleting new names would grow the scrubbers for ever.
 	if len(k.known) > maxSecrets {
-		k.forget(k.known[name]...)
-		delete(k.known, name)
+		known, _ := k.known.get(name)
+		k.forget(known[:]...)
+		k.known.delete(name)
 	}
 	return nil
 }
@@ -244,14 +244,7 @@ func (r *Reader) loadProfile(ctx context.Context) (*keyring, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &keyring{profileID: scope.ID(), log: r.options.LogScrubber, table: table{
-		write:  r.options.DB.Write,
-		list:   `SELECT name, sealed, updated_at FROM secrets WHERE profile_id = $1`,
-		upsert: `INSERT INTO secrets (profile_id, name, sealed, updated_at) VALUES ($1, $2, $3, $4) ON CONFLICT (profile_id, name) DO UPDATE SET sealed = $3, updated_at = $4`,
-		remove: `DELETE FROM secrets WHERE profile_id = $1 AND name = $2`,
-	}}
-	for _, own := range r.options.ServerSecrets {
-		k.scrubber.Add(own)
-	}
+	k := &keyring{profileID: scope.ID(), log: r.options.LogScrubber, table: r.ownTable}
+	k.scrubber.add(r.serverSpellings)
 	return k, k.reload(r.options.DB.Read(ctx), r.master)
 }

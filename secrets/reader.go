@@ -34,6 +34,10 @@ type Reader struct {
 	master   key
 	shared   *keyring
 	keyrings profiles.Local[*keyring]
+
+	// What every profile's keyring has in common.
+	ownTable        *table
+	serverSpellings []string
 }
 
 // Get returns a secret as it is now. Call it at each use, so that rotation needs no restart.

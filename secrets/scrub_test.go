@@ -2,6 +2,8 @@ package secrets_test
 
 import (
 	"flag"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,8 +20,16 @@ func knowing(values ...string) *secrets.Scrubber {
 	return &scrubber
 }
 
+func crowd(size int) (values []string) {
+	for i := range size {
+		values = append(values, fmt.Sprint(i, "-another-secret"))
+	}
+	return values
+}
+
 func TestScrub(t *testing.T) {
-	scrubber := knowing("sk-12345678", "sk-12345678-long", "5678-overlap", `pa"ss/w<ord`, "true", "pasted-with-newline\n")
+	values := []string{"sk-12345678", "sk-12345678-long", "5678-overlap", `pa"ss/w<ord`, "true", "pasted-with-newline\n"}
+	few, many := knowing(values...), knowing(slices.Concat(crowd(20), values, crowd(20))...)
 	for text, want := range map[string]string{
 		"nothing here is true":             "nothing here is true",
 		"sk-12345678":                      "[redacted]",
@@ -30,8 +40,8 @@ func TestScrub(t *testing.T) {
 		"?p=pa%22ss%2Fw%3Cord&q":           "?p=[redacted]&q",
 		"(pasted-with-newline)":            "([redacted])",
 	} {
-		if got := scrubber.Scrub(text); got != want {
-			t.Errorf("%q became %q, want %q", text, got, want)
+		if got, indexed := few.Scrub(text), many.Scrub(text); got != want || indexed != want {
+			t.Errorf("%q became %q, and among many secrets %q; want %q", text, got, indexed, want)
 		}
 	}
 }
@@ -44,7 +54,7 @@ func TestAStreamScrubsAsItsWholeTextDoesHoweverItIsCut(t *testing.T) {
 		values := rapid.SliceOfN(rapid.StringMatching(`[abé]{8,11}`), 1, 3).Draw(t, "secrets")
 		piece := rapid.OneOf(rapid.SampledFrom(values), rapid.StringMatching(`[abé ]{0,9}`))
 		text := []rune(strings.Join(rapid.SliceOfN(piece, 0, 8).Draw(t, "text"), ""))
-		scrubber := knowing(values...)
+		scrubber := knowing(append(crowd(rapid.SampledFrom([]int{0, 40}).Draw(t, "others")), values...)...)
 		want := scrubber.Scrub(string(text))
 		var shown, held string
 		for len(text) > 0 {

@@ -68,7 +68,7 @@ func Open(ctx context.Context, options Options) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	shared := &keyring{log: options.LogScrubber, table: table{
+	shared := &keyring{log: options.LogScrubber, table: &table{
 		write:  options.DB.WriteAll,
 		list:   `SELECT name, sealed, updated_at FROM shared_secrets`,
 		upsert: `INSERT INTO shared_secrets (name, sealed, updated_at) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET sealed = $2, updated_at = $3`,
@@ -86,7 +86,15 @@ func Open(ctx context.Context, options Options) (*Vault, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := &Reader{options: options, master: master, shared: shared}
+	reader := &Reader{options: options, master: master, shared: shared, ownTable: &table{
+		write:  options.DB.Write,
+		list:   `SELECT name, sealed, updated_at FROM secrets WHERE profile_id = $1`,
+		upsert: `INSERT INTO secrets (profile_id, name, sealed, updated_at) VALUES ($1, $2, $3, $4) ON CONFLICT (profile_id, name) DO UPDATE SET sealed = $3, updated_at = $4`,
+		remove: `DELETE FROM secrets WHERE profile_id = $1 AND name = $2`,
+	}}
+	for _, own := range options.ServerSecrets {
+		reader.serverSpellings = append(reader.serverSpellings, spellings(own)...)
+	}
 	reader.keyrings = profiles.Local[*keyring]{Build: reader.loadProfile, Drop: (*keyring).drop, Lasting: true}
 	return &Vault{Reader: reader}, nil
 }
