@@ -51,6 +51,15 @@ type ChannelStatus struct {
 	Undelivered     int       `json:"undelivered"`
 }
 
+// lacks names each secret once, however many parts wait for it.
+func (s *Status) lacks(names ...string) {
+	for _, name := range names {
+		if !slices.Contains(s.Missing, name) {
+			s.Missing = append(s.Missing, name)
+		}
+	}
+}
+
 // statusHere reports on ctx's profile as this node sees it.
 func (g *Gateway) statusHere(ctx context.Context) (Status, error) {
 	t, err := g.tenants.Get(ctx)
@@ -97,7 +106,7 @@ func (g *Gateway) statusHere(ctx context.Context) (Status, error) {
 			return Status{}, err
 		}
 		for _, name := range slices.Sorted(maps.Keys(status.MCPServers)) {
-			status.Missing = append(status.Missing, status.MCPServers[name].Missing...)
+			status.lacks(status.MCPServers[name].Missing...)
 		}
 	}
 	for _, c := range t.channels {
@@ -110,7 +119,7 @@ func (g *Gateway) statusHere(ctx context.Context) (Status, error) {
 		}
 		current := c.currentStatus()
 		status.Channels[c.platform.Name()] = current
-		status.Missing = append(status.Missing, current.Missing...)
+		status.lacks(current.Missing...)
 		if warning := c.signatureWarning(current); warning != "" {
 			status.Warnings = append(status.Warnings, warning)
 		}
@@ -198,9 +207,7 @@ func (t *tenant) reportTranscription(ctx context.Context, service *profiles.Tran
 	}
 	if _, err := t.options.Secrets.Get(ctx, service.APIKeySecret); errors.Is(err, secrets.ErrNotSet) {
 		status.Warnings = append(status.Warnings, "voice notes cannot be transcribed: "+err.Error())
-		if !slices.Contains(status.Missing, service.APIKeySecret) {
-			status.Missing = append(status.Missing, service.APIKeySecret)
-		}
+		status.lacks(service.APIKeySecret)
 	}
 }
 
