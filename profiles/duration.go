@@ -44,7 +44,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		total, rest = time.Duration(days*float64(day)), "0s"+after
 	}
 	clock, err := time.ParseDuration(rest)
-	if err != nil || clock < 0 || clock > maxDays*day {
+	if err != nil || clock < 0 || clock > maxDays*day-total {
 		return invalid
 	}
 	*d = Duration(total + clock)

@@ -9,7 +9,7 @@ func TestDurationText(t *testing.T) {
 			t.Errorf("%s: got %s, %v; want %s", text, d, err, want)
 		}
 	}
-	for _, text := range []string{"", "7", "d", "-1s", "-1d", "1d5", "1d-5h", "NaNd", "99999d", "2 days"} {
+	for _, text := range []string{"", "7", "d", "-1s", "-1d", "1d5", "1d-5h", "NaNd", "99999d", "36500d1h", "2 days"} {
 		if err := new(Duration).UnmarshalText([]byte(text)); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
