@@ -38,8 +38,16 @@ func (g *Gateway) Deliveries(ctx context.Context, state string, before int64, li
 	if before == 0 {
 		before = math.MaxInt64
 	}
+	// Each rare state has an index, which serves only a query that repeats its condition. Adding 0 keeps the index of all rows from being preferred.
+	among := `id < $2 ORDER BY id`
+	switch state {
+	case deliveryPending, deliveryStreaming:
+		among = `state = '` + state + `' AND id + 0 < $2 ORDER BY id + 0`
+	case deliveryFailed, deliveryUnknown:
+		among = `state IN ('failed', 'unknown') AND id + 0 < $2 ORDER BY id + 0`
+	}
 	return store.Collect(g.options.DB.Read(ctx), `SELECT `+deliveryColumns+` FROM outbox
-		WHERE profile_id = $1 AND id < $2 AND ($3 = '' OR state = $3) ORDER BY id DESC LIMIT $4`, store.Args{before, state, limit}, (*Delivery).columns)
+		WHERE profile_id = $1 AND ($3 = '' OR state = $3) AND `+among+` DESC LIMIT $4`, store.Args{before, state, limit}, (*Delivery).columns)
 }
 
 // maxRetries bounds one transaction.

@@ -147,9 +147,9 @@ func (t *tenant) storeNoticeFiles(tx *store.Tx, notice runs.Notice, inSession bo
 // noticeHolder returns today's session for the files of notices that belong to none, and deletes those that nothing needs any more.
 func (t *tenant) noticeHolder(tx *store.Tx) (string, error) {
 	today := runs.SessionOf(t.scope.ID(), "notice", time.Now().UTC().Format(time.DateOnly))
-	spent, err := store.Collect(tx, `SELECT id FROM sessions WHERE profile_id = $1 AND realm = $2 AND id <> $3
+	spent, err := store.Column[string](tx, `SELECT id FROM sessions WHERE profile_id = $1 AND realm = $2 AND id <> $3
 		AND NOT EXISTS (SELECT 1 FROM outbox WHERE profile_id = $1 AND state = 'pending')
-		AND NOT EXISTS (SELECT 1 FROM outbox WHERE routed_for = $1 AND state = 'pending' AND routed_for <> '')`, store.Args{today.Realm, today.ID}, func(id *string) []any { return []any{id} })
+		AND NOT EXISTS (SELECT 1 FROM outbox WHERE routed_for = $1 AND state = 'pending' AND routed_for <> '')`, today.Realm, today.ID)
 	for _, id := range spent {
 		err = errors.Join(err, sessions.Delete(tx, id))
 	}

@@ -3,12 +3,13 @@ package kanban
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/fault"
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
@@ -70,10 +71,10 @@ func (b *Board) member(name string) (member, error) {
 		return member{}, nil
 	}
 	return member{}, invalid("not_a_member", "%.70q is not a member of board %s; its members are: %s", name, b.Name,
-		cmp.Or(shorten(strings.Join(b.Members, ", "), maxTitle), "none"))
+		cmp.Or(excerpt.Chars(strings.Join(b.Members, ", "), maxTitle), "none"))
 }
 
-var boardName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+var boardName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
 func (s *BoardSettings) complete() error {
 	s.WorkerRole, s.FailureLimit, s.MaxRunning = cmp.Or(s.WorkerRole, profiles.Owner), cmp.Or(s.FailureLimit, 2), cmp.Or(s.MaxRunning, 32)
@@ -168,7 +169,7 @@ func (b *Boards) List(ctx context.Context, after string, limit int) ([]Board, er
 	if err != nil {
 		return nil, err
 	}
-	names, err := column(b.options.DB.ReadAll(ctx), `SELECT name FROM boards WHERE name > $2
+	names, err := store.Column[string](b.options.DB.ReadAll(ctx), `SELECT name FROM boards WHERE name > $2
 		AND ($1 = '' OR name IN (SELECT board FROM board_members WHERE profile_id = $1)) ORDER BY name LIMIT $3`, a.profileID, after, limit)
 	if err != nil {
 		return nil, err

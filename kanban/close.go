@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/media"
 )
 
@@ -95,7 +96,7 @@ func (v *visit) closing(t *Task, action string) error {
 
 func (v *visit) approve(t *Task, remark string) error {
 	if remark != "" {
-		if err := v.log(t, eventComment, shorten(remark, maxNote)); err != nil {
+		if err := v.log(t, eventComment, excerpt.Chars(remark, maxNote)); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/store"
 )
 
@@ -121,7 +122,7 @@ func (v *visit) cards(status Status, filter store.Args, limit int, hindrances ma
 	for i := range found {
 		t, c := &found[i].Task, found[i].card
 		if at := slices.IndexFunc(open, func(run TaskRun) bool { return run.ID == t.runID }); at >= 0 {
-			t.Runs, c.Note = open[at:at+1], shorten(open[at].Note, maxCardText)
+			t.Runs, c.Note = open[at:at+1], excerpt.Chars(open[at].Note, maxCardText)
 		}
 		waiting, err := v.waiting(t, hindrances)
 		if err != nil {
@@ -129,7 +130,7 @@ func (v *visit) cards(status Status, filter store.Args, limit int, hindrances ma
 		}
 		c.ID, c.Title, c.Status, c.Priority, c.UpdatedAt = t.ID, t.Title, t.Status, t.Priority, t.UpdatedAt
 		c.Assignee, c.Reviewer, c.InReview = t.Assignee, t.Reviewer, t.reviewing && !status.finished()
-		c.Waiting, c.Reason = shorten(waiting, maxCardText), shorten(t.Reason, maxCardText)
+		c.Waiting, c.Reason = excerpt.Chars(waiting, maxCardText), excerpt.Chars(t.Reason, maxCardText)
 		cards[i] = c
 	}
 	return cards, nil

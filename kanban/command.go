@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"bulkhead/internal/audit"
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/ids"
 	"bulkhead/internal/runs"
@@ -187,7 +188,7 @@ func (c chat) create(ctx context.Context, arguments string, entry *audit.Entry) 
 		title, body, _ = strings.Cut(strings.TrimSpace(body), "\n")
 	}
 	if len([]rune(title)) > maxTitle { // a long request is its own body
-		title, body = shorten(title, maxListedTitle), title+"\n"+body
+		title, body = excerpt.Chars(title, maxListedTitle), title+"\n"+body
 	}
 	asked := NewTask{
 		Title: title, Body: body, Assignee: last["assignee"], Reviewer: last["reviewer"], Parents: options["parent"], Priority: priority,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/profiles"
 )
 
@@ -31,7 +32,7 @@ func plain(text string) string {
 }
 
 func quoted(text string) string {
-	return "> " + strings.ReplaceAll(shorten(text, maxShownText), "\n", "\n> ")
+	return "> " + strings.ReplaceAll(excerpt.Chars(text, maxShownText), "\n", "\n> ")
 }
 
 func headline(t *Task) string {
@@ -39,7 +40,7 @@ func headline(t *Task) string {
 	if t.Assignee != "" {
 		state += ", " + plain(t.Assignee)
 	}
-	return fmt.Sprintf("`%s` %s (%s)", t.ID, plain(shorten(t.Title, maxListedTitle)), state)
+	return fmt.Sprintf("`%s` %s (%s)", t.ID, plain(excerpt.Chars(t.Title, maxListedTitle)), state)
 }
 
 func confirm(verb string, t *Task) string {
@@ -96,7 +97,7 @@ func (c chat) listBoards(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		lines = append(lines, fmt.Sprintf("- `%s`: %s", name, plain(shorten(strings.Join(board.Members, ", "), maxTitle))))
+		lines = append(lines, fmt.Sprintf("- `%s`: %s", name, plain(excerpt.Chars(strings.Join(board.Members, ", "), maxTitle))))
 	}
 	return strings.Join(lines, "\n"), nil
 }

@@ -184,7 +184,11 @@ func (v *visit) insert(asked NewTask, from *Task, once any) (*Task, error) {
 	return t, v.save(t)
 }
 
-const openTasks = `SELECT count(*) FROM tasks WHERE board = $1 AND status IN ('triage', 'todo', 'ready', 'running', 'blocked', 'review')`
+const (
+	// unfinished lists the statuses, since no index serves NOT IN.
+	unfinished = `status IN ('triage', 'todo', 'ready', 'running', 'blocked', 'review')`
+	openTasks  = `SELECT count(*) FROM tasks WHERE board = $1 AND ` + unfinished
+)
 
 func (v *visit) checkRoom(t, from *Task) error {
 	if open, err := v.count(openTasks, t.Board); err != nil || open >= maxOpenTasks {

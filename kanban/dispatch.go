@@ -129,7 +129,7 @@ func (v *visit) survey() (p prospect, err error) {
 // lockedSurvey ends the claims that have lapsed.
 func (v *visit) lockedSurvey() (prospect, error) {
 	// The profile's cap spans boards, so its claims on all of them take turns.
-	if _, err := column(v.tx, v.tx.Locking(`SELECT board FROM board_members WHERE profile_id = $1 ORDER BY board`), v.profileID); err != nil {
+	if _, err := store.Column[string](v.tx, v.tx.Locking(`SELECT board FROM board_members WHERE profile_id = $1 ORDER BY board`), v.profileID); err != nil {
 		return prospect{}, err
 	}
 	next, err := v.survey()

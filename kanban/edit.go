@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
 
@@ -143,7 +144,7 @@ func (b *Boards) Archive(ctx context.Context, board, id string) (*Task, error) {
 		if err := v.archive(t); err != nil || !abandoned {
 			return err
 		}
-		family, err := column(v.tx, `SELECT id FROM tasks WHERE root_id = $1 AND status NOT IN ('done', 'archived') ORDER BY seq DESC`, t.ID)
+		family, err := store.Column[string](v.tx, `SELECT id FROM tasks WHERE root_id = $1 AND status NOT IN ('done', 'archived') ORDER BY seq DESC`, t.ID)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/store"
 )
@@ -48,7 +49,7 @@ func (b *Boards) Import(ctx context.Context, name string, in ImportedBoard) (add
 	create := func(v *visit) error {
 		made, err := v.tx.Exec(`INSERT INTO boards (name, description, worker_role, orchestrator_id, claim_ttl, max_runtime, failure_limit, max_running, created_at, last_seq)
 			VALUES ($1, $2, $3, '', $4, $5, $6, $7, $8, 0) ON CONFLICT DO NOTHING`,
-			name, shorten(s.Description, maxNote), string(s.WorkerRole), int64(s.ClaimTTL), int64(s.MaxRuntime), s.FailureLimit, s.MaxRunning, time.Now())
+			name, excerpt.Chars(s.Description, maxNote), string(s.WorkerRole), int64(s.ClaimTTL), int64(s.MaxRuntime), s.FailureLimit, s.MaxRunning, time.Now())
 		if err != nil || made == 0 {
 			return err
 		}

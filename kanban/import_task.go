@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/ids"
 	"bulkhead/profiles"
 )
@@ -86,9 +87,9 @@ func (v *visit) importTask(in ImportedTask, members []string) (isNew bool, err e
 		return false, err
 	}
 	t := &Task{
-		ID: id, Title: shorten(strings.Join(strings.Fields(in.Title), " "), maxTitle), Body: shorten(in.Body, maxText), Status: in.Status, Role: profiles.Owner,
+		ID: id, Title: excerpt.Chars(strings.Join(strings.Fields(in.Title), " "), maxTitle), Body: excerpt.Chars(in.Body, maxText), Status: in.Status, Role: profiles.Owner,
 		Priority: min(max(in.Priority, -maxPriority), maxPriority), Assignee: in.Assignee, assigneeID: idOf(in.Assignee), reviewing: in.Status == Review,
-		Reason: shorten(in.Reason, maxNote), Summary: shorten(in.Summary, maxText),
+		Reason: excerpt.Chars(in.Reason, maxNote), Summary: excerpt.Chars(in.Summary, maxText),
 	}
 	if checkSkills(in.Skills) == nil {
 		t.Skills = in.Skills
@@ -101,14 +102,14 @@ func (v *visit) importTask(in ImportedTask, members []string) (isNew bool, err e
 	event := func(kind, actor, text string, at time.Time) {
 		v.seq++
 		err = cmp.Or(err, v.exec(`INSERT INTO task_events (board, seq, task_id, kind, actor, once, at, text) VALUES ($1, $2, $3, $4, $5, '', $6, $7)`,
-			v.board.Name, v.seq, id, kind, actor, at, shorten(text, maxText)))
+			v.board.Name, v.seq, id, kind, actor, at, excerpt.Chars(text, maxText)))
 	}
 	event("created", in.CreatedBy, "", in.CreatedAt)
 	for _, run := range in.Runs {
 		event(run.Outcome, run.Profile, cmp.Or(run.Summary, run.Error), run.EndedAt)
 		err = cmp.Or(err, v.exec(`INSERT INTO task_runs (id, task_id, board, seq, worker_id, worker, role, review, token, node_id, started_at, heartbeat_at,
 			expires_at, deadline, ended_at, outcome, note, error, summary) VALUES ($1, $2, $3, $4, $5, $6, 'owner', FALSE, '', '', $7, $8, 0, 0, $8, $9, '', $10, $11)`,
-			ids.New(), id, v.board.Name, v.seq, idOf(run.Profile), run.Profile, run.StartedAt, run.EndedAt, run.Outcome, shorten(run.Error, maxNote), shorten(run.Summary, maxText)))
+			ids.New(), id, v.board.Name, v.seq, idOf(run.Profile), run.Profile, run.StartedAt, run.EndedAt, run.Outcome, excerpt.Chars(run.Error, maxNote), excerpt.Chars(run.Summary, maxText)))
 	}
 	for _, comment := range in.Comments {
 		event(eventComment, comment.Author, comment.Text, comment.At)

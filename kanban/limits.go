@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/store"
 	"bulkhead/profiles"
@@ -87,12 +88,5 @@ func (s *shared) tidy(ctx context.Context, texts ...text) (err error) {
 // excerpt scrubs and shortens a text that must not be refused, such as an error.
 func (s *shared) excerpt(ctx context.Context, value string) (string, error) {
 	value, err := s.options.Scrub(ctx, value)
-	return shorten(value, maxNote), err
-}
-
-func shorten(value string, limit int) string {
-	if runes := []rune(value); len(runes) > limit {
-		return string(runes[:limit-1]) + "…"
-	}
-	return value
+	return excerpt.Chars(value, maxNote), err
 }

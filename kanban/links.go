@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/store"
 )
 
 func tooManyParents() error {
@@ -84,7 +85,7 @@ func (b *Boards) Unlink(ctx context.Context, board, parent, child string) (*Task
 }
 
 func (v *visit) openParents(t *Task) ([]string, error) {
-	return column(v.tx, `SELECT id FROM task_links JOIN tasks ON id = parent_id WHERE child_id = $1 AND status NOT IN ('done', 'archived') ORDER BY seq`, t.ID)
+	return store.Column[string](v.tx, `SELECT id FROM task_links JOIN tasks ON id = parent_id WHERE child_id = $1 AND status NOT IN ('done', 'archived') ORDER BY seq`, t.ID)
 }
 
 // queue gives a task that may go on the status that its parents allow.
@@ -106,7 +107,7 @@ func (v *visit) promoteChildren(t *Task) error {
 	if err := v.save(t); err != nil {
 		return err
 	}
-	children, err := column(v.tx, `SELECT id FROM task_links JOIN tasks ON id = child_id WHERE parent_id = $1 AND status = 'todo' ORDER BY seq`, t.ID)
+	children, err := store.Column[string](v.tx, `SELECT id FROM task_links JOIN tasks ON id = child_id WHERE parent_id = $1 AND status = 'todo' ORDER BY seq`, t.ID)
 	if err != nil {
 		return err
 	}

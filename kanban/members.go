@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/store"
 	"bulkhead/profiles"
 )
 
@@ -74,7 +75,7 @@ func (b *Boards) Forget(ctx context.Context, profileID string) {
 
 // Recover ends the claims of profiles that were deleted just before a node died, and reads the members afresh.
 func (b *Boards) Recover(ctx context.Context) error {
-	boards, err := column(b.options.DB.ReadAll(ctx), `SELECT DISTINCT board FROM task_runs
+	boards, err := store.Column[string](b.options.DB.ReadAll(ctx), `SELECT DISTINCT board FROM task_runs
 		WHERE outcome = 'running' AND worker_id NOT IN (SELECT id FROM profiles WHERE name IS NOT NULL)`)
 	if err != nil {
 		return err

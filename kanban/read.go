@@ -109,7 +109,8 @@ func (v *visit) detail(t *Task) (err error) {
 	if t.Artifacts, err = v.artifacts(t.ID); err != nil {
 		return err
 	}
-	if t.Children, err = column(v.tx, `SELECT id FROM task_links JOIN tasks ON id = child_id WHERE board = $1 AND `+seenByActor+` AND parent_id = $6 ORDER BY seq`,
+	// CROSS JOIN has SQLite start from the links. It would otherwise go through the whole board, to save sorting.
+	if t.Children, err = store.Column[string](v.tx, `SELECT id FROM task_links CROSS JOIN tasks WHERE id = child_id AND board = $1 AND `+seenByActor+` AND parent_id = $6 ORDER BY seq`,
 		append(v.sight(), t.ID)...); err != nil {
 		return err
 	}

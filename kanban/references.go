@@ -10,7 +10,7 @@ import (
 // SkillReferences implements skills.Referrer, with the open tasks that tx's profile has, reviews or may yet be given.
 func (*Boards) SkillReferences(tx *store.Tx) (found []skills.Reference, err error) {
 	err = tx.Each(`SELECT id, assignee_id = $1, skills, title || ' ' || body FROM tasks
-		WHERE board IN (SELECT board FROM board_members WHERE profile_id = $1) AND status NOT IN ('done', 'archived')
+		WHERE board IN (SELECT board FROM board_members WHERE profile_id = $1) AND `+unfinished+`
 		AND (assignee_id IN ($1, '') OR reviewer_id = $1) ORDER BY board, seq`, nil, func(row store.Row) (bool, error) {
 		r, assigned, listed := skills.Reference{Kind: "task"}, false, ""
 		err := row.Scan(&r.ID, &assigned, &listed, &r.Text)
@@ -27,7 +27,7 @@ func (*Boards) SkillReferences(tx *store.Tx) (found []skills.Reference, err erro
 
 // RelistSkills implements skills.Referrer.
 func (*Boards) RelistSkills(tx *store.Tx, was skills.Reference, now []string) (bool, error) {
-	if _, err := column(tx, tx.Locking(`SELECT name FROM boards WHERE name IN (SELECT board FROM tasks WHERE assignee_id = $1 AND id = $2)`), was.ID); err != nil {
+	if _, err := store.Column[string](tx, tx.Locking(`SELECT name FROM boards WHERE name IN (SELECT board FROM tasks WHERE assignee_id = $1 AND id = $2)`), was.ID); err != nil {
 		return false, err
 	}
 	changed, err := tx.Exec(`UPDATE tasks SET skills = $4 WHERE assignee_id = $1 AND id = $2 AND skills = $3`, was.ID, strings.Join(was.Skills, " "), strings.Join(now, " "))

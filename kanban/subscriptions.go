@@ -128,14 +128,12 @@ func (b *Boards) NoticeFiles(ctx context.Context, n Notice) ([]media.File, error
 // Advance moves the chat's cursor past the notice, in the transaction of its profile that posts it.
 // It reports false if that has been done, perhaps for another subscription of the same chat, or if the subscription has ended.
 func (n Notice) Advance(tx *store.Tx) (fresh bool, err error) {
-	const (
-		due      = `FROM task_notices WHERE profile_id = $1 AND board = $2 AND seq = $3`
-		sameChat = `profile_id = $1 AND chat = $4 AND (session_id = $5 OR chat NOT IN ('', 'api'))`
-	)
+	const due = `FROM task_notices WHERE profile_id = $1 AND board = $2 AND seq = $3 AND EXISTS (SELECT 1 FROM task_subscriptions s
+		WHERE s.id = subscription_id AND s.profile_id = $1 AND s.chat = $4 AND (s.session_id = $5 OR s.chat NOT IN ('', 'api')))`
 	args := store.Args{n.Board, n.Event.Seq, n.Chat, n.Session}
-	if _, err := tx.Exec(`UPDATE task_subscriptions SET told = $3 WHERE `+sameChat+` AND told < $3 AND id IN (SELECT subscription_id `+due+`)`, args...); err != nil {
+	if _, err := tx.Exec(`UPDATE task_subscriptions SET told = $3 WHERE told < $3 AND id IN (SELECT subscription_id `+due+`)`, args...); err != nil {
 		return false, err
 	}
-	taken, err := tx.Exec(`DELETE `+due+` AND EXISTS (SELECT 1 FROM task_subscriptions WHERE id = subscription_id AND `+sameChat+`)`, args...)
+	taken, err := tx.Exec(`DELETE `+due, args...)
 	return taken > 0, err
 }

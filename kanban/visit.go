@@ -157,7 +157,3 @@ func (v *visit) exec(statement string, args ...any) error {
 	_, err := v.tx.Exec(statement, args...)
 	return err
 }
-
-func column(tx *store.Tx, query string, args ...any) ([]string, error) {
-	return store.Collect(tx, query, args, func(value *string) []any { return []any{value} })
-}

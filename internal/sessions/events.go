@@ -3,6 +3,8 @@ package sessions
 import (
 	"encoding/json"
 	"errors"
+	"math"
+	"strconv"
 	"time"
 
 	"bulkhead/internal/llm"
@@ -106,6 +108,7 @@ const (
 	selectEvents = `SELECT seq, kind, created_at, detail, text FROM events WHERE profile_id = $1 AND session_id = $2 `
 	pageBytes    = 4 << 20
 	contextPage  = 256
+	walkPage     = 32
 )
 
 // After returns up to limit events that follow seq, fewer if they are large, and whether more follow.
@@ -179,14 +182,31 @@ func Last(tx *store.Tx, session string) (last Event, err error) {
 
 // LastOf returns the event that ended the turn of the message with the given id, or else that message, or else one with no Seq.
 func LastOf(tx *store.Tx, session, messageID string) (found Event, err error) {
-	err = tx.Each(selectEvents+`AND kind IN ('message', 'reply', 'error') ORDER BY seq DESC`, store.Args{session}, func(row store.Row) (bool, error) {
-		event, err := scanEvent(row)
+	err = walkBack(tx, session, `'message', 'reply', 'error'`, func(event Event) bool {
 		if event.MessageID == messageID {
 			found = event
 		}
-		return found.Seq == 0, err
+		return found.Seq == 0
 	})
 	return found, err
+}
+
+// walkBack visits the events of some kinds, newest first, while visit asks for more.
+func walkBack(tx *store.Tx, session, kinds string, visit func(Event) (more bool)) error {
+	return walk(tx, selectEvents+`AND kind IN (`+kinds+`) AND seq < $3 ORDER BY seq DESC`, session, math.MaxInt64, visit)
+}
+
+// walk visits the events of a query that goes on from the seq $3. It asks for pages, since PostgreSQL sends all of an answer, however little is read.
+func walk(tx *store.Tx, query, session string, from int64, visit func(Event) (more bool)) (err error) {
+	for more, read := true, walkPage; more && read == walkPage && err == nil; {
+		read = 0
+		err = tx.Each(query+` LIMIT `+strconv.Itoa(walkPage), store.Args{session, from}, func(row store.Row) (bool, error) {
+			event, err := scanEvent(row)
+			from, read, more = event.Seq, read+1, err == nil && visit(event)
+			return more, err
+		})
+	}
+	return err
 }
 
 func scanEvent(row store.Row, more ...any) (event Event, err error) {

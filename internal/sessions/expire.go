@@ -25,22 +25,18 @@ func findExpiry(tx *store.Tx, session string, before time.Time) (found expiry, e
 	var seen expiry
 	inTurn := false
 	found.next = time.Now()
-	err = tx.Each(`SELECT seq, kind, created_at, detail, '' FROM events WHERE profile_id = $1 AND session_id = $2 ORDER BY seq`, store.Args{session}, func(row store.Row) (bool, error) {
-		event, err := scanEvent(row)
-		if err != nil {
-			return false, err
-		}
+	err = walk(tx, `SELECT seq, kind, created_at, detail, '' FROM events WHERE profile_id = $1 AND session_id = $2 AND seq > $3 ORDER BY seq`, session, 0, func(event Event) bool {
 		if !inTurn || event.Kind == Message {
 			found = seen
 			found.more = seen.events >= expireEvents || len(seen.files) >= expireFiles
 		}
 		if found.more || !event.At.Before(before) {
 			found.next, seen.through = event.At, 0
-			return false, nil
+			return false
 		}
 		inTurn = event.Kind == Message || inTurn && event.Kind != Reply && event.Kind != Error
 		seen.through, seen.events, seen.files = event.Seq, seen.events+1, append(append(seen.files, event.Files...), event.Shown...)
-		return true, nil
+		return true
 	})
 	if seen.through > 0 { // all of it is old
 		found = seen

@@ -31,12 +31,8 @@ func (u *undoing) hides(event Event) bool {
 // standing visits the events of some kinds that have not been taken back, newest first, up to and including the last Reset.
 func standing(tx *store.Tx, session, kinds string, visit func(Event) (more bool)) error {
 	var undone undoing
-	return tx.Each(selectEvents+`AND kind IN ('undo', 'reset', `+kinds+`) ORDER BY seq DESC`, store.Args{session}, func(row store.Row) (bool, error) {
-		event, err := scanEvent(row)
-		if err != nil || undone.hides(event) || event.Kind == Undo {
-			return true, err
-		}
-		return visit(event) && event.Kind != Reset, nil
+	return walkBack(tx, session, `'undo', 'reset', `+kinds, func(event Event) bool {
+		return undone.hides(event) || event.Kind == Undo || visit(event) && event.Kind != Reset
 	})
 }
 

@@ -120,12 +120,12 @@ func (w *Workers) readArtifacts(ctx context.Context, paths []string) (files []me
 		if err != nil {
 			return nil, err
 		}
-		data, err := io.ReadAll(io.LimitReader(source, media.MaxBytes+1))
-		if err := errors.Join(err, source.Close()); err != nil {
-			return nil, err
-		}
-		if total += max(len(data), 1<<20); len(data) > media.MaxBytes || total > maxBytesAtOnce {
+		data, err := media.Read(source)
+		err = errors.Join(err, source.Close())
+		if total += max(len(data), 1<<20); errors.Is(err, media.ErrTooLarge) || total > maxBytesAtOnce {
 			return nil, tools.Refuse("%s is too much: a file may have %d MiB, and a task few of them; compress them, or leave some out", name, media.MaxBytes>>20)
+		} else if err != nil {
+			return nil, err
 		}
 		file, err := w.asArtifact(ctx, path.Base(name), data)
 		if err != nil {
