@@ -15,8 +15,8 @@ import (
 	"bulkhead/profiles"
 )
 
-// ErrScopedJanitor refuses a janitor that would carry one profile's scope into every other's teardown.
-var ErrScopedJanitor = errors.New("the janitor must start from a context with no profile scope")
+// errScopedJanitor refuses a janitor that would carry one profile's scope into every other's teardown.
+var errScopedJanitor = errors.New("the janitor must start from a context with no profile scope")
 
 // Janitor closes the browser sessions of every profile. It is the one piece of background work that has no scope:
 // for each teardown it enters that session's own owner.
@@ -44,7 +44,7 @@ type chore struct {
 // StartJanitor starts the process's janitor, which has no timer while there is no session.
 func StartJanitor(ctx context.Context, registry *profiles.Registry, browsers *browser.Browsers, log *slog.Logger) (*Janitor, error) {
 	if _, err := profiles.From(ctx); !errors.Is(err, profiles.ErrNoScope) {
-		return nil, ErrScopedJanitor
+		return nil, errScopedJanitor
 	}
 	j := &Janitor{
 		registry: registry, browsers: browsers, log: log, group: spawn.NewGroup(ctx, nil),

@@ -21,11 +21,11 @@ func TestTheJanitorRefusesToStartFromAScopedContext(t *testing.T) {
 	w := storetest.NewWorld(t, "")
 	browsers, log := browser.New(browser.Options{DB: w.DB}), slog.New(slog.DiscardHandler)
 	scoped := w.Profile("a", "")
-	if _, err := StartJanitor(scoped, w.Registry, browsers, log); !errors.Is(err, ErrScopedJanitor) {
+	if _, err := StartJanitor(scoped, w.Registry, browsers, log); !errors.Is(err, errScopedJanitor) {
 		t.Errorf("from a profile's scope: got %v", err)
 	}
 	w.Must(w.Registry.Delete(w.Ctx, "a"))
-	if _, err := StartJanitor(scoped, w.Registry, browsers, log); !errors.Is(err, ErrScopedJanitor) {
+	if _, err := StartJanitor(scoped, w.Registry, browsers, log); !errors.Is(err, errScopedJanitor) {
 		t.Errorf("from a deleted profile's scope: got %v", err)
 	}
 	janitor, err := StartJanitor(w.Ctx, w.Registry, browsers, log)

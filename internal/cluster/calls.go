@@ -21,8 +21,8 @@ const (
 	glance      = 250 * time.Millisecond
 )
 
-// ErrUnreached says that a node did nothing about a call, so it can be made again.
-var ErrUnreached = errors.New("the node did not take the call")
+// errUnreached says that a node did nothing about a call, so it can be made again.
+var errUnreached = errors.New("the node did not take the call")
 
 // ErrHeldHere is AskHolder's answer when there is nobody else to ask.
 var ErrHeldHere = errors.New("this node holds the profile")
@@ -64,14 +64,14 @@ func (n *Node) Ask(ctx context.Context, node, topic string, question []byte) (an
 		case err != nil:
 			return nil, err
 		case answered && len(answer) == 0:
-			return nil, ErrUnreached
+			return nil, errUnreached
 		case answered:
 			return answer, nil
 		case !taken && (!alive || time.Since(asked) > pickUpLimit):
 			if withdrawn, err := control.Exec(`DELETE FROM node_calls WHERE id = $1 AND NOT taken`, id); err != nil {
 				return nil, err
 			} else if withdrawn > 0 {
-				return nil, ErrUnreached
+				return nil, errUnreached
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (n *Node) AskHolder(ctx context.Context, profileID, topic string, question 
 			return nil, err
 		}
 		if holder != n.db.Node() && holder != "" {
-			if answer, err := n.Ask(ctx, holder, topic, question); !errors.Is(err, ErrUnreached) {
+			if answer, err := n.Ask(ctx, holder, topic, question); !errors.Is(err, errUnreached) {
 				return answer, err
 			}
 		}

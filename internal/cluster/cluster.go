@@ -143,8 +143,8 @@ func (n *Node) Join(duties Duties) error {
 // Name is what the operator calls this node.
 func (n *Node) Name() string { return n.options.Member.Name }
 
-// HasPeers reports whether there was another node at the last look.
-func (n *Node) HasPeers() bool { return len(*n.peers.Load()) > 0 }
+// hasPeers reports whether there was another node at the last look.
+func (n *Node) hasPeers() bool { return len(*n.peers.Load()) > 0 }
 
 // IsPeer reports whether another node of that id was there at the last look.
 func (n *Node) IsPeer(id string) bool {

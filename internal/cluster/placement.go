@@ -129,7 +129,7 @@ func (n *Node) holdings() []*profiles.Scope {
 
 // balance gives a few quiet profiles to a node that holds fewer, and has the next heartbeat come back while more should go.
 func (n *Node) balance(ctx context.Context) error {
-	if !n.HasPeers() || n.retired.Load() {
+	if !n.hasPeers() || n.retired.Load() {
 		return nil
 	}
 	loads, err := n.db.Loads(ctx)

@@ -62,9 +62,9 @@ func (d *Desk) checkRoom(tx *store.Tx, job *Job) error {
 
 func (d *Desk) forgetDone(tx *store.Tx) error {
 	// Two at a time keeps the write short, and still gains on what is added.
-	old, err := store.Collect(tx, `SELECT j.id FROM jobs j JOIN job_runs r ON r.profile_id = j.profile_id AND r.id = j.last_run
+	old, err := store.Column[string](tx, `SELECT j.id FROM jobs j JOIN job_runs r ON r.profile_id = j.profile_id AND r.id = j.last_run
 		WHERE j.profile_id = $1 AND j.person = $2 AND j.state = 'done' AND r.state <> 'running' ORDER BY r.ended_at DESC LIMIT 2 OFFSET $3`,
-		store.Args{d.person.ID, keptDone}, func(id *string) []any { return []any{id} })
+		d.person.ID, keptDone)
 	for _, id := range old {
 		if err := d.remove(tx, id); err != nil {
 			return err

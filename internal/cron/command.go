@@ -2,13 +2,13 @@ package cron
 
 import (
 	"context"
-	"regexp"
 	"strings"
 
 	"bulkhead/internal/audit"
 	"bulkhead/internal/cron/schedule"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/ids"
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/runs"
 )
 
@@ -19,9 +19,9 @@ const (
 )
 
 var (
-	verbPattern = regexp.MustCompile(`(?s)^(\S*)\s*(.*)$`)
+	verbPattern = lazy.Regexp(`(?s)^(\S*)\s*(.*)$`)
 	// A schedule ends at a bar or the end of its line, or is in quotes.
-	addPattern = regexp.MustCompile(`(?s)^(?:["“]([^"”]+)["”]\s*\|?|([^|\n]+)[|\n])\s*(.+)$`)
+	addPattern = lazy.Regexp(`(?s)^(?:["“]([^"”]+)["”]\s*\|?|([^|\n]+)[|\n])\s*(.+)$`)
 )
 
 // Command returns /cron.

@@ -3,12 +3,12 @@ package memory
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/store"
 	"bulkhead/secrets"
 )
@@ -95,7 +95,7 @@ func (e Editor) List(ctx context.Context, after string, limit int) (own *Noteboo
 	return own, people, err
 }
 
-var personShape = regexp.MustCompile(`^[a-z]+:[[:graph:]]{1,128}$`)
+var personShape = lazy.Regexp(`^[a-z]+:[[:graph:]]{1,128}$`)
 
 // Change makes one change, and leaves the other notes as they are by then.
 func (e Editor) Change(ctx context.Context, c NoteChange) (book Notebook, err error) {

@@ -3,17 +3,17 @@ package usage
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"bulkhead/internal/fault"
+	"bulkhead/internal/lazy"
 )
 
 var (
-	tokensPattern  = regexp.MustCompile(`^(?:(\d+|\d{1,3}(?:,\d{3})+)|(\d+(?:\.\d{1,3})?)([km]))$`)
-	dollarsPattern = regexp.MustCompile(`^(?:\$(\d+(?:\.\d+)?)|(\d+(?:\.\d+)?)(?:usd|\$))$`)
+	tokensPattern  = lazy.Regexp(`^(?:(\d+|\d{1,3}(?:,\d{3})+)|(\d+(?:\.\d{1,3})?)([km]))$`)
+	dollarsPattern = lazy.Regexp(`^(?:\$(\d+(?:\.\d+)?)|(\d+(?:\.\d+)?)(?:usd|\$))$`)
 )
 
 func badTopUp(format string, args ...any) error {

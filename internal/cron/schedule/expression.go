@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	gocron "github.com/netresearch/go-cron"
+
+	"bulkhead/internal/lazy"
 )
 
 const searchYears = 40 // the longest wait for a fifth Monday in February
@@ -21,7 +22,7 @@ type expression struct {
 	paced bool
 }
 
-var firstField = regexp.MustCompile(`^(@|\*|[\d*/,-]+ [\d*/,-]+( |$))`)
+var firstField = lazy.Regexp(`^(@|\*|[\d*/,-]+ [\d*/,-]+( |$))`)
 
 func isExpression(text string) bool { return firstField.MatchString(text) }
 

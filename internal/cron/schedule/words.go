@@ -3,11 +3,12 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"bulkhead/internal/lazy"
 )
 
 const (
@@ -16,11 +17,11 @@ const (
 )
 
 var (
-	datePattern  = regexp.MustCompile(`^(?:on |at )?(\d{4}-\d\d-\d\d)[t ]?(.*)$`)
-	spanPattern  = regexp.MustCompile(`^(\d+(?:\.\d+)?|an? )? ?([a-z]+)(?:,? and |,? |$|(\d))`)
-	clockPattern = regexp.MustCompile(`^(\d{1,2})(?:[:.](\d\d)(?::(\d\d)(?:\.\d+)?)?)? ?(?:([ap])\.?m\.?)?$`)
+	datePattern  = lazy.Regexp(`^(?:on |at )?(\d{4}-\d\d-\d\d)[t ]?(.*)$`)
+	spanPattern  = lazy.Regexp(`^(\d+(?:\.\d+)?|an? )? ?([a-z]+)(?:,? and |,? |$|(\d))`)
+	clockPattern = lazy.Regexp(`^(\d{1,2})(?:[:.](\d\d)(?::(\d\d)(?:\.\d+)?)?)? ?(?:([ap])\.?m\.?)?$`)
 	// timePattern finds the time of day among other words.
-	timePattern = regexp.MustCompile(`(?:^| )(?:at )?(noon|midnight|\d[\d:.]*(?: ?[ap]\.?m\.?)?)(?:,? |$)`)
+	timePattern = lazy.Regexp(`(?:^| )(?:at )?(noon|midnight|\d[\d:.]*(?: ?[ap]\.?m\.?)?)(?:,? |$)`)
 )
 
 func (s *Schedule) readWords(text string) error {

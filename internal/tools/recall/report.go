@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/sessions"
 )
 
@@ -94,8 +95,8 @@ func snippet(text string, wanted []string, size int) string {
 			best, most = first, count
 		}
 	}
-	start := runeStart(text, min(max(0, best-size/4), len(text)-size))
-	end := runeStart(text, start+size+utf8.UTFMax)
+	start := excerpt.Boundary(text, min(max(0, best-size/4), len(text)-size))
+	end := excerpt.Boundary(text, start+size+utf8.UTFMax)
 	part := text[start:end]
 	if start > 0 {
 		part = "…" + part
@@ -104,14 +105,4 @@ func snippet(text string, wanted []string, size int) string {
 		part += "…"
 	}
 	return part
-}
-
-func runeStart(text string, i int) int {
-	if i >= len(text) {
-		return len(text)
-	}
-	for i > 0 && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
 }
