@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -86,12 +86,11 @@ func (b *bot) Download(ctx context.Context, file channel.Attachment) ([]byte, er
 	case isPage && (!strings.HasPrefix(file.Type, "text/html") || response.Request.URL.String() != address):
 		return nil, refusal("Slack sent its login page instead; the app needs the scope files:read")
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, media.MaxBytes+1))
-	if err != nil {
-		return nil, &channel.SendError{Verdict: channel.Retry, Reason: "Slack download: it was cut short: " + err.Error()}
-	}
-	if len(data) > media.MaxBytes {
+	data, err := media.Read(response.Body)
+	if errors.Is(err, media.ErrTooLarge) {
 		return nil, refusal("the file is too big")
+	} else if err != nil {
+		return nil, &channel.SendError{Verdict: channel.Retry, Reason: "Slack download: it was cut short: " + err.Error()}
 	}
 	return data, nil
 }
@@ -138,6 +137,9 @@ func (b *bot) Upload(ctx context.Context, to channel.Address, file media.File) (
 		File string `json:"file_id"`
 	}
 	err := b.inChat(to.Chat, func() error {
+		if err := b.checkOwn(ctx, to); err != nil {
+			return err
+		}
 		chat, err := b.conversation(ctx, to.Chat)
 		if err == nil {
 			err = b.call(ctx, "files.getUploadURLExternal", url.Values{"filename": {file.Name}, "length": {strconv.Itoa(len(file.Data))}}, &slot)

@@ -57,14 +57,17 @@ func (b *bot) inChat(chat string, attempt func() error) error {
 func (b *bot) Send(ctx context.Context, to channel.Address, part channel.Part) (string, error) {
 	var sent struct{ TS, Channel string }
 	err := b.inChat(to.Chat, func() error {
+		if err := b.checkOwn(ctx, to); err != nil {
+			return err
+		}
 		params := url.Values{"channel": {to.Chat}, "unfurl_links": {"false"}, "unfurl_media": {"false"}}
 		if to.Thread != "" {
 			params.Set("thread_ts", to.Thread)
 		}
 		err := b.write(ctx, "chat.postMessage", params, part, &sent)
-		if hasCode(err, "not_in_channel", "channel_not_found") && b.isSlacks(to.ReplyTo) {
+		if address := parseStamp(to.ReplyTo).responseURL; hasCode(err, "not_in_channel", "channel_not_found") && b.isSlacks(address) {
 			sent.TS = responded
-			return b.respond(ctx, to.ReplyTo, part)
+			return b.respond(ctx, address, part)
 		}
 		return err
 	})

@@ -2,11 +2,10 @@
 package slack
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -77,50 +76,13 @@ type bot struct {
 	joined  memo // threads that the bot has written in
 }
 
-// identity is how the bot appears in events.
-type identity struct{ user, bot, app string }
-
-// ID is the same for every app. A token names neither its app nor its bot, and an id made from
-// the token would orphan the replies that are owed when a revoked one is replaced.
-func (b *bot) ID() string { return "app" }
-
-// Identify returns the bot's user name.
-func (b *bot) Identify(ctx context.Context) (string, error) {
-	var me struct {
-		Name string `json:"user"`
-		User string `json:"user_id"`
-		Bot  string `json:"bot_id"`
+// Spell avoids the slash, which Slack takes for its own outside threads and refuses inside them.
+func (platform) Spell(command string) string {
+	if slices.Contains(bangCommands(), command) {
+		return "!" + command
 	}
-	if err := b.call(ctx, "auth.test", nil, &me); err != nil {
-		return "", err
-	}
-	b.me.Store(&identity{user: me.User, bot: me.Bot})
-	return cmp.Or(me.Name, me.User), nil
+	return umbrella + " " + command
 }
 
-// credential is one of an app's two tokens.
-type credential struct {
-	secret, what string
-	mistaken     string // the prefix of the other
-}
-
-func (b *bot) botToken() credential {
-	return credential{b.settings.TokenSecret, "the Bot User OAuth Token (xoxb-...) under OAuth & Permissions", "xapp-"}
-}
-
-func (b *bot) appToken() credential {
-	return credential{b.settings.AppTokenSecret, "an app-level token (xapp-...) with connections:write, from Basic Information", "xoxb-"}
-}
-
-func (c credential) advice() string { return "set the secret " + c.secret + " to " + c.what }
-
-func (b *bot) readToken(ctx context.Context, c credential) (string, error) {
-	token, err := b.link.Secret(ctx, c.secret)
-	if err != nil {
-		return "", fmt.Errorf("read the Slack token: %w", err)
-	}
-	if token == "" || strings.HasPrefix(token, c.mistaken) || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", &callError{verdict: channel.BadToken, text: "that is not the right kind of Slack token; " + c.advice()}
-	}
-	return token, nil
-}
+// FlatThreads is true of Slack, whose replies name only a thread's first message.
+func (platform) FlatThreads() {}

@@ -33,8 +33,9 @@ var _ interface {
 // rig is a bot on a fake Slack, and its inbox.
 type rig struct {
 	*bot
-	t   *testing.T
-	app *fake.App
+	t      *testing.T
+	server *fake.Server
+	app    *fake.App
 
 	mu       sync.Mutex
 	secrets  map[string]string
@@ -48,7 +49,7 @@ func newRig(t *testing.T) *rig {
 	server, client := fake.Start(t), egress.NewClient()
 	t.Cleanup(client.CloseIdleConnections)
 	app := server.AddApp()
-	r := &rig{t: t, app: app, reports: make(chan error, 1000), secrets: map[string]string{"BOT": app.Token, "APP": app.AppToken, "SIGN": app.SigningSecret}}
+	r := &rig{t: t, server: server, app: app, reports: make(chan error, 1000), secrets: map[string]string{"BOT": app.Token, "APP": app.AppToken, "SIGN": app.SigningSecret}}
 	settings := &profiles.Settings{}
 	settings.Channels.Slack = &profiles.Slack{TokenSecret: "BOT", AppTokenSecret: "APP", SigningSecret: "SIGN", APIURL: server.URL, Audience: profiles.Audience{RequireMention: true}}
 	opened, err := New().Open(t.Context(), channel.Link{Settings: settings, HTTP: client, Log: slog.New(slog.DiscardHandler), Secret: func(_ context.Context, name string) (string, error) {

@@ -116,7 +116,7 @@ func TestOwnPostsAreNoInputButRepliesToThemAre(t *testing.T) {
 	if len(got) != 2 {
 		t.Fatalf("%+v", got)
 	}
-	if press := got[0]; press.Text != "/deny x" || press.Command != "deny" || press.RepliesTo != id || press.From != to || press.User != "U1" || !press.InGroup {
+	if press := got[0]; press.Text != "/deny x" || press.Command != "deny" || press.RepliesTo != id || press.From.Chat != to.Chat || press.From.Thread != "" || press.User != "U1" || !press.InGroup {
 		t.Errorf("%+v", press)
 	}
 	if reply := got[1]; !reply.FromBot || !reply.Addressed || reply.RepliesTo != id || reply.From.Thread != id {

@@ -29,6 +29,12 @@ func (d delivery) briefly(ctx context.Context) (context.Context, context.CancelF
 	return context.WithDeadline(ctx, d.arrived.Add(lookUpTime))
 }
 
+// accept stamps a message with the bot that it came to.
+func (d delivery) accept(ctx context.Context, in channel.Inbound, me identity) error {
+	in.From.ReplyTo = stamp{bot: me.user, responseURL: in.From.ReplyTo}.String()
+	return d.inbox.Accept(ctx, []channel.Inbound{in})
+}
+
 func (d delivery) takeEvent(ctx context.Context, c callback) error {
 	switch {
 	case c.Type == "app_rate_limited":
@@ -55,7 +61,7 @@ func (d delivery) takeEvent(ctx context.Context, c callback) error {
 	if meantForUs && !d.stored.has(key) {
 		d.complete(ctx, &in, c.Event, me)
 	}
-	if err = d.inbox.Accept(ctx, []channel.Inbound{in}); err == nil && meantForUs {
+	if err = d.accept(ctx, in, me); err == nil && meantForUs {
 		d.stored.put(key, "")
 	}
 	return err
@@ -146,18 +152,14 @@ func (d delivery) lookUp(ctx context.Context, method string, params url.Values, 
 }
 
 func (d delivery) takeCommand(ctx context.Context, s slashCommand) error {
-	var me identity
-	if known := d.me.Load(); known != nil {
-		me = *known
-	}
-	in, ok := s.inbound(me)
+	in, ok := s.inbound(d.known())
 	if !ok {
 		return nil
 	}
 	if !in.InGroup {
 		in.From.Chat = d.ownDirectChat(ctx, s)
 	}
-	return d.inbox.Accept(ctx, []channel.Inbound{in})
+	return d.accept(ctx, in, d.known())
 }
 
 // ownDirectChat is the user's chat with the bot. A slash command can also be typed in a chat
@@ -179,7 +181,7 @@ func (d delivery) takeInteraction(ctx context.Context, payload []byte) error {
 	var i interaction
 	decode(payload, &i)
 	if in, ok := i.inbound(); ok {
-		return d.inbox.Accept(ctx, []channel.Inbound{in})
+		return d.accept(ctx, in, d.known())
 	}
 	return nil
 }

@@ -50,14 +50,14 @@ func (b *bot) Hook(ctx context.Context, header http.Header, body []byte, inbox c
 }
 
 func verify(secret string, header http.Header, body []byte, now time.Time) error {
-	stamp := header.Get("X-Slack-Request-Timestamp")
+	timestamp := header.Get("X-Slack-Request-Timestamp")
 	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write([]byte("v0:" + stamp + ":"))
+	mac.Write([]byte("v0:" + timestamp + ":"))
 	mac.Write(body)
 	if secret == "" || !hmac.Equal([]byte(header.Get("X-Slack-Signature")), []byte("v0="+hex.EncodeToString(mac.Sum(nil)))) {
 		return channel.ErrForged
 	}
-	if signed, err := strconv.ParseInt(stamp, 10, 64); err != nil || signed < now.Unix()-maxSkewSeconds || signed > now.Unix()+maxSkewSeconds {
+	if signed, err := strconv.ParseInt(timestamp, 10, 64); err != nil || signed < now.Unix()-maxSkewSeconds || signed > now.Unix()+maxSkewSeconds {
 		return fmt.Errorf("%w: its time is over %d seconds from this server's clock", channel.ErrForged, maxSkewSeconds)
 	}
 	return nil

@@ -97,7 +97,7 @@ func TestEitherEventOfAMentionGivesTheWholeMessage(t *testing.T) {
 	for first := range 2 {
 		p := r.app.Compose(fake.Message{User: "U1", Channel: "C1", Thread: parent.TS, Mention: true, Text: "why?", Files: []fake.File{{Name: "a.m4a", Type: "audio/mp4", Data: []byte("abc"), Voice: true}}})
 		got := r.patiently(p.Events[first], p.Events[1-first])
-		want := channel.Inbound{ID: p.TS, From: channel.Address{Chat: "C1", Thread: parent.TS}, Guild: fake.Team, User: "U1", UserName: fake.NameOf("U1"), InGroup: true, Addressed: true,
+		want := channel.Inbound{ID: p.TS, From: channel.Address{Chat: "C1", Thread: parent.TS, ReplyTo: "bot:" + r.app.User}, Guild: fake.Team, User: "U1", UserName: fake.NameOf("U1"), InGroup: true, Addressed: true,
 			Text: "why?", Quote: channel.Quote{Author: fake.NameOf("U2"), Text: "the build & tests fail"}, Files: []channel.Attachment{{Name: "a.m4a", Type: "audio/mp4", Size: 3, Voice: true}}}
 		if len(got[0].Files) == 1 {
 			want.Files[0].ID = got[0].Files[0].ID
