@@ -98,8 +98,8 @@ func save(tx *store.Tx, run Curation, set skills.ChangeSet) error {
 
 // prune forgets old runs, but never one whose changes can still be accepted or were once in force.
 func prune(tx *store.Tx, profileID string) error {
-	old, err := store.Collect(tx, `SELECT id FROM curator_runs WHERE profile_id = $1 AND change_set IN ('', 'previewed', 'rejected')
-		ORDER BY seq DESC LIMIT 2 OFFSET $2`, store.Args{keptPlainRuns}, func(id *string) []any { return []any{id} })
+	old, err := store.Column[string](tx, `SELECT id FROM curator_runs WHERE profile_id = $1 AND change_set IN ('', 'previewed', 'rejected')
+		ORDER BY seq DESC LIMIT 2 OFFSET $2`, keptPlainRuns)
 	for _, id := range old {
 		if _, err := tx.Exec(`DELETE FROM curator_runs WHERE profile_id = $1 AND id = $2`, id); err != nil {
 			return err

@@ -99,8 +99,8 @@ func (c *Curator) Overview(ctx context.Context) (o Overview, err error) {
 			o.NextRunAt = time.Time{}
 		}
 	}
-	if o.Proposals, err = store.Collect(c.options.DB.Read(ctx), `SELECT id FROM curator_runs WHERE profile_id = $1 AND change_set = $2 ORDER BY seq`,
-		store.Args{proposed}, func(id *string) []any { return []any{id} }); err != nil {
+	if o.Proposals, err = store.Column[string](c.options.DB.Read(ctx), `SELECT id FROM curator_runs WHERE profile_id = $1 AND change_set = $2 ORDER BY seq`,
+		proposed); err != nil {
 		return o, err
 	}
 	o.Skills, err = c.options.Skills.Cares(ctx)

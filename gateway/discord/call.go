@@ -9,13 +9,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"bulkhead/internal/channel"
 	"bulkhead/internal/ids"
-	"bulkhead/internal/media"
 )
 
 const (
@@ -60,34 +58,6 @@ func sendError(err error) error {
 	}
 	failure := failureOf(err)
 	return &channel.SendError{Verdict: failure.verdict, Wait: failure.wait, Reason: failure.text}
-}
-
-// request is a REST call.
-type request struct {
-	method string
-	route  string   // with * for each of ids
-	ids    []string // the first is what Discord counts its limits by
-	body   any
-	file   *media.File
-	// token is an interaction's, which proves the call instead of the bot's. It follows ids in the route.
-	token string
-}
-
-func (r request) name() string { return r.method + " " + r.route }
-
-func (r request) resource() string {
-	if r.token != "" || len(r.ids) == 0 {
-		return r.token
-	}
-	return r.ids[0]
-}
-
-func (r request) path() string {
-	path := r.route
-	for _, id := range r.ids {
-		path = strings.Replace(path, "*", url.PathEscape(id), 1)
-	}
-	return strings.Replace(path, "*", url.PathEscape(r.token), 1)
 }
 
 // call makes one attempt and decodes the answer into result, unless that is nil.

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/excerpt"
 )
 
 const (
@@ -35,9 +36,9 @@ func (b *bot) Register(ctx context.Context, commands []channel.Command) error {
 		if len(menu) == maxCommands || !fitsMenu(c.Name) || slices.ContainsFunc(menu, func(e menuEntry) bool { return e.Name == c.Name }) {
 			continue
 		}
-		entry := menuEntry{Type: slashCommand, Name: c.Name, Description: shorten(cmp.Or(strings.TrimSpace(c.Help), c.Name), maxDescription)}
+		entry := menuEntry{Type: slashCommand, Name: c.Name, Description: excerpt.Chars(cmp.Or(strings.TrimSpace(c.Help), c.Name), maxDescription)}
 		if c.Arguments != "" {
-			entry.Options = []menuEntry{{Type: stringOption, Name: "text", Description: shorten(c.Arguments, maxDescription)}}
+			entry.Options = []menuEntry{{Type: stringOption, Name: "text", Description: excerpt.Chars(c.Arguments, maxDescription)}}
 		}
 		menu = append(menu, entry)
 	}

@@ -116,11 +116,3 @@ func ownerOf(token string) string {
 }
 
 func isID(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
-
-// shorten keeps at most n characters.
-func shorten(text string, n int) string {
-	if runes := []rune(text); len(runes) > n {
-		return string(runes[:n-1]) + "…"
-	}
-	return text
-}

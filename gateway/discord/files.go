@@ -1,14 +1,10 @@
 package discord
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strings"
@@ -84,12 +80,11 @@ func (b *bot) fetch(ctx context.Context, address string) ([]byte, error) {
 		}
 		return nil, failure
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, media.MaxBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("the download from Discord was cut short: %w", err)
-	}
-	if len(data) > media.MaxBytes {
+	data, err := media.Read(response.Body)
+	if errors.Is(err, media.ErrTooLarge) {
 		return nil, &callError{verdict: channel.Refused, text: "the file is too big"}
+	} else if err != nil {
+		return nil, fmt.Errorf("the download from Discord was cut short: %w", err)
 	}
 	return data, nil
 }
@@ -109,27 +104,4 @@ func (b *bot) Upload(ctx context.Context, to channel.Address, file media.File) (
 type fileSlot struct {
 	ID   string `json:"id"`
 	Name string `json:"filename"`
-}
-
-func (r request) encode() (body []byte, contentType string, err error) {
-	if r.body == nil {
-		return nil, "", nil
-	}
-	if body, err = json.Marshal(r.body); err != nil || r.file == nil {
-		return body, "application/json", err
-	}
-	var encoded bytes.Buffer
-	encoded.Grow(len(r.file.Data) + len(body) + 1<<10)
-	form := multipart.NewWriter(&encoded)
-	if err := form.WriteField("payload_json", string(body)); err != nil {
-		return nil, "", err
-	}
-	file, err := form.CreateFormFile("files[0]", r.file.Name)
-	if err == nil {
-		_, err = file.Write(r.file.Data)
-	}
-	if err == nil {
-		err = form.Close()
-	}
-	return encoded.Bytes(), form.FormDataContentType(), err
 }

@@ -12,6 +12,7 @@ import (
 
 	"bulkhead/internal/channel"
 	"bulkhead/internal/egress"
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/ids"
 	"bulkhead/internal/spawn"
 )
@@ -149,7 +150,7 @@ func (r *receiver) explain(err error) error {
 	case 4003, 4007, 4009: // the session is gone
 		r.keeper.forgetSession()
 	}
-	return fmt.Errorf("the socket to Discord closed with %d %s", closed.Code, shorten(closed.Text, maxReason))
+	return fmt.Errorf("the socket to Discord closed with %d %s", closed.Code, excerpt.Chars(closed.Text, maxReason))
 }
 
 func newRetries(inbox channel.Inbox) *channel.Retries {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/media"
 	"bulkhead/internal/spawn"
 )
@@ -59,7 +60,7 @@ func contentOf(part channel.Part) content {
 	for buttons := range slices.Chunk(part.Buttons, buttonsInRow) {
 		row := component{Type: actionRow}
 		for _, b := range buttons {
-			row.Components = append(row.Components, component{Type: button, Style: grey, Label: shorten(b.Label, maxLabel), CustomID: b.Command})
+			row.Components = append(row.Components, component{Type: button, Style: grey, Label: excerpt.Chars(b.Label, maxLabel), CustomID: b.Command})
 		}
 		c.Components = append(c.Components, row)
 	}

@@ -14,8 +14,8 @@ import (
 	"strings"
 )
 
-// ErrNotJSON is a signed call whose payload cannot be read.
-var ErrNotJSON = errors.New("the payload is not JSON; have the sender use the content type application/json")
+// errNotJSON is a signed call whose payload cannot be read.
+var errNotJSON = errors.New("the payload is not JSON; have the sender use the content type application/json")
 
 // Event is a verified call.
 type Event struct {
@@ -36,12 +36,12 @@ func (v Verifier) Read(header http.Header, body []byte) (*Event, error) {
 	if v.sender == gitHub && bytes.HasPrefix(body, []byte("payload=")) {
 		form, err := url.ParseQuery(string(body))
 		if err != nil {
-			return nil, ErrNotJSON
+			return nil, errNotJSON
 		}
 		body = []byte(form.Get("payload"))
 	}
 	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); !json.Valid(body) {
-		return nil, ErrNotJSON
+		return nil, errNotJSON
 	}
 	e := &Event{BodySum: hex.EncodeToString(sum[:]), payload: &value{raw: body}}
 	switch v.sender {

@@ -160,8 +160,7 @@ func (d *Desk) close(ctx context.Context, tx *store.Tx, id string, decision Deci
 
 // Cancel closes what a session's turn leaves pending as it ends.
 func (d *Desk) Cancel(ctx context.Context, tx *store.Tx, session string) error {
-	left, err := store.Collect(tx, `SELECT id FROM approvals WHERE profile_id = $1 AND session_id = $2 AND decision = ''`, store.Args{session},
-		func(id *string) []any { return []any{id} })
+	left, err := store.Column[string](tx, `SELECT id FROM approvals WHERE profile_id = $1 AND session_id = $2 AND decision = ''`, session)
 	for _, id := range left {
 		if err == nil {
 			err = d.close(ctx, tx, id, Cancelled)

@@ -142,5 +142,7 @@ func differences(path string, wanted, kept any) (paths []string) {
 
 var notInLabel = lazy.Regexp(`[^A-Za-z0-9_-]`)
 
+const nameTaken = "an earlier one has the same name, once all but letters, digits and - are written as _"
+
 // label makes a name fit for a key of the document.
 func label(name string) string { return notInLabel.ReplaceAllString(name, "_") }

@@ -18,6 +18,8 @@ func (p *Profile) readMCPServers() {
 		server, problem := p.mcpServer(name, s)
 		if problem = cmp.Or(p.withheld(name), problem); s.get("enabled").flag() == false {
 			problem = "it is turned off"
+		} else if servers[label(name)] != nil {
+			problem = nameTaken
 		}
 		if problem != "" {
 			s.carry()

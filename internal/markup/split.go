@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/excerpt"
 )
 
 // document is a text and the styles of its consecutive stretches.
@@ -56,8 +57,8 @@ func (d dialect) nextPart(doc document, start int) (part channel.Part, size int)
 		if try(size) || size <= least {
 			return part, size
 		}
-		fitting := sort.Search(size-least, func(extra int) bool { return !try(runeStart(text, least+extra)) })
-		size = runeStart(text, least+max(fitting-1, 0))
+		fitting := sort.Search(size-least, func(extra int) bool { return !try(excerpt.Boundary(text, least+extra)) })
+		size = excerpt.Boundary(text, least+max(fitting-1, 0))
 	}
 }
 
@@ -68,13 +69,6 @@ func bytesWithin(text string, units int) int {
 		}
 	}
 	return len(text)
-}
-
-func runeStart(text string, offset int) int {
-	for !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
 }
 
 // skipBlank returns where the next part starts: at the next visible character, or at the indentation of its line.

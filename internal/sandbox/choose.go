@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 )
 
@@ -72,8 +70,8 @@ func landlockGaps(abi int) (gaps []string) {
 }
 
 func (l *Launcher) probeBubblewrap() (string, error) {
-	path, err := findProgram("bwrap", slices.Concat(l.serverPath(), filepath.SplitList(systemPath)))
-	if err != nil {
+	path := l.Find("bwrap")
+	if path == "" {
 		return "", errors.New("bubblewrap is not installed: install that package and restart the server")
 	}
 	if err := l.probe(wall{Status: Status{Kind: bubblewrap}, bwrap: path}); err != nil {
@@ -109,27 +107,13 @@ func (l *Launcher) probe(w wall) error {
 	return nil
 }
 
-// serverPath leaves out relative folders, which mean something else to each process.
-func (l *Launcher) serverPath() []string {
-	return slices.DeleteFunc(filepath.SplitList(l.options.Path), func(dir string) bool { return !filepath.IsAbs(dir) })
-}
-
-// Find returns the first of the named programs that is on the server's PATH or in the system's folders, or "".
-func (l *Launcher) Find(names ...string) string {
-	for _, name := range names {
-		if path, err := findProgram(name, slices.Concat(l.serverPath(), filepath.SplitList(systemPath))); err == nil {
-			return path
-		}
+// Try reports on a value of the `sandbox` setting, for no profile. Unlike Status it starts a trial each time.
+func (l *Launcher) Try(setting string) Status {
+	fresh := &Launcher{options: l.options}
+	fresh.bwrap, fresh.landlockABI = fresh.probeBubblewrap, fresh.probeLandlock
+	now := fresh.choose(setting).Status
+	if inForce := l.choose(setting).Status; inForce.Kind != now.Kind {
+		return Status{Kind: inForce.Kind, Reason: "this host has changed since the server chose that, and would now give " + now.Kind + ": restart the server"}
 	}
-	return ""
-}
-
-func findProgram(name string, dirs []string) (string, error) {
-	for _, dir := range dirs {
-		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
-			return path, nil
-		}
-	}
-	return "", os.ErrNotExist
+	return now
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -14,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"bulkhead/internal/excerpt"
 )
 
 // MainFile is the file that every skill has.
@@ -113,7 +114,7 @@ func (d *draft) set(name, at string, file File) error {
 		if err != nil {
 			return err
 		}
-		d.description, d.warnings = shorten(header.description, maxDescription), append(d.warnings, warnings...)
+		d.description, d.warnings = excerpt.Chars(header.description, maxDescription), append(d.warnings, warnings...)
 	}
 	if first, _, _ := bytes.Cut(file.Data, []byte("\n")); bytes.HasPrefix(first, []byte("#!")) && bytes.HasSuffix(first, []byte("\r")) {
 		d.warnings = append(d.warnings, at+" has Windows line endings, with which a script does not start; save it with LF")
@@ -199,12 +200,4 @@ func (m manifest) check() error {
 		return invalid("the skill has no %s; add one that starts with %s", MainFile, headerExample)
 	}
 	return nil
-}
-
-// shorten cuts a text to at most limit characters.
-func shorten(text string, limit int) string {
-	if utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", limit-1, text)
 }

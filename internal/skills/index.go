@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unique"
+
+	"bulkhead/internal/excerpt"
 )
 
 const (
@@ -69,7 +71,7 @@ func renderIndex(all []Skill) string {
 		for shown = 0; shown < len(all); shown++ {
 			line := "- " + all[shown].Name
 			if limit > 0 {
-				line += ": " + shorten(all[shown].Description, limit)
+				line += ": " + excerpt.Chars(all[shown].Description, limit)
 			}
 			if text.Len()+len(line) >= room {
 				break

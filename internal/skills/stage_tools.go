@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/textfile"
 	"bulkhead/internal/tools"
@@ -181,7 +182,7 @@ func (s *Stage) merge(ctx context.Context, skill *Skill, into string) (string, e
 	delete(s.drafts, skill.Name)
 	text := "Archived " + skill.Name + " in this review's change set."
 	if left := slices.DeleteFunc(source.manifest.paths(), func(at string) bool { return absorber.manifest[at].Digest != "" }); len(left) > 0 {
-		text += "\nWarning: " + into + " does not have its files " + shorten(strings.Join(left, ", "), 2000)
+		text += "\nWarning: " + into + " does not have its files " + excerpt.Chars(strings.Join(left, ", "), 2000)
 	}
 	return text, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/store"
 	"bulkhead/internal/textfile"
@@ -209,5 +210,5 @@ func gone(name string, skill *Skill) error {
 }
 
 func noSuchFile(name, at string, files manifest) error {
-	return tools.Refuse("%s has no file %.255q; it has %s", name, at, shorten(strings.Join(files.paths(), ", "), 2000))
+	return tools.Refuse("%s has no file %.255q; it has %s", name, at, excerpt.Chars(strings.Join(files.paths(), ", "), 2000))
 }

@@ -154,24 +154,3 @@ func readable(text string) string {
 	}
 	return strings.ToValidUTF8(text, "\uFFFD") + "\n(Some bytes are not UTF-8; the file may be in an encoding such as Windows-1252.)"
 }
-
-func (f files) send(ctx context.Context, call tools.Call) (tools.Result, error) {
-	var args struct{ Path string }
-	if err := call.Decode(&args); err != nil {
-		return tools.Result{}, err
-	}
-	data, err := f.readWhole(ctx, args.Path, media.MaxBytes, "compress or split it")
-	if err != nil {
-		return tools.Result{}, err
-	}
-	scrubber, err := f.secrets.Scrubber(ctx)
-	if err != nil {
-		return tools.Result{}, err
-	}
-	// Changing its bytes could damage the file without a word.
-	if text := string(data); scrubber.Scrub(text) != text {
-		return tools.Result{}, tools.Refuse("not sent: %s holds one of this profile's secrets; send a copy without it", args.Path)
-	}
-	file := media.New(path.Base(args.Path), data)
-	return tools.Result{Text: fmt.Sprintf("%s (%d bytes) will go out with your reply.", file.Name, len(data)), Send: []media.File{file}}, nil
-}

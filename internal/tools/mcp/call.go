@@ -9,6 +9,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/spawn"
 	"bulkhead/internal/tools"
@@ -93,7 +94,7 @@ func (c *connection) call(run context.Context, params *sdk.CallToolParams) (tool
 	case status >= 400 && status < 500:
 		return tools.Result{}, tools.Refuse("not run: the MCP server %s refused the call: %s", name, c.explain(err))
 	case status == 0 && sent.possible.Load() && answerOf(err) != nil:
-		return tools.Result{}, tools.Refuse("the MCP server %s answered with an error: %s", name, clip(c.scrubber.Scrub(answerOf(err).Message), maxDescriptionBytes))
+		return tools.Result{}, tools.Refuse("the MCP server %s answered with an error: %s", name, excerpt.Bytes(c.scrubber.Scrub(answerOf(err).Message), maxDescriptionBytes))
 	}
 	reason := c.explain(err)
 	if sent.possible.Load() {

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/tools"
 	"bulkhead/profiles"
@@ -60,7 +61,7 @@ func (c *connection) readPages(ctx context.Context, session *sdk.ClientSession) 
 			t, err := c.adapt(listed)
 			switch {
 			case err != nil && len(found.leftOut) < maxLeftOut:
-				found.leftOut = append(found.leftOut, fmt.Sprintf("%q: %v", clip(c.scrubber.Scrub(listed.Name), maxNameBytes), err))
+				found.leftOut = append(found.leftOut, fmt.Sprintf("%q: %v", excerpt.Bytes(c.scrubber.Scrub(listed.Name), maxNameBytes), err))
 			case err != nil, slices.ContainsFunc(found.tools, func(other *tool) bool { return other.spec.Name == t.spec.Name }):
 			default:
 				if size += len(t.spec.Description) + len(t.spec.Parameters); size > maxCatalogBytes || len(found.tools) == maxTools {
@@ -95,7 +96,7 @@ func (c *connection) adapt(listed *sdk.Tool) (*tool, error) {
 	description := c.scrubber.Scrub(cmp.Or(strings.TrimSpace(listed.Description), listed.Title, name))
 	return &tool{
 		server: c.server, toolset: profiles.MCPToolset(c.server.name), remote: listed.Name, touches: c.footprintOf(listed),
-		spec: llm.ToolSpec{Name: toolName(c.server.name, name, c.config.rivals), Description: clip(description, maxDescriptionBytes), Parameters: schema},
+		spec: llm.ToolSpec{Name: toolName(c.server.name, name, c.config.rivals), Description: excerpt.Bytes(description, maxDescriptionBytes), Parameters: schema},
 	}, nil
 }
 

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/fault"
 )
 
@@ -67,7 +67,7 @@ func (c *connection) explain(err error) string {
 		text = strings.ReplaceAll(text, c.config.URL, "its url") // which may hold a key
 	}
 	// Scrubbing comes before each cut, which could leave half of a secret.
-	text = clip(oneLine(c.scrubber.Scrub(text)), maxReasonBytes)
+	text = excerpt.Bytes(oneLine(c.scrubber.Scrub(text)), maxReasonBytes)
 	if c.program != nil {
 		if last := oneLine(c.scrubber.Scrub(c.program.output.String())); last != "" {
 			text += "; its last output: " + strings.ToValidUTF8(last[max(0, len(last)-maxReasonBytes):], "")
@@ -78,17 +78,4 @@ func (c *connection) explain(err error) string {
 
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "?"), func(r rune) bool { return r <= ' ' }), " ")
-}
-
-// clip cuts a text to at most limit bytes, and marks the cut.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	const mark = "…"
-	end := limit - len(mark)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + mark
 }

@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/media"
 	"bulkhead/internal/tools"
 	"bulkhead/secrets"
@@ -40,7 +41,7 @@ func present(answer *sdk.CallToolResult, scrubber *secrets.Scrubber) tools.Resul
 	text := scrubber.Scrub(strings.Join(p.parts, "\n"))
 	switch {
 	case len(text) > maxResultBytes:
-		text = clip(text, maxResultBytes) + fmt.Sprintf("\n[cut: the result has %d bytes, and the limit is %d; ask for less]", len(text), maxResultBytes)
+		text = excerpt.Bytes(text, maxResultBytes) + fmt.Sprintf("\n[cut: the result has %d bytes, and the limit is %d; ask for less]", len(text), maxResultBytes)
 	case strings.TrimSpace(text) != "":
 	case answer.IsError:
 		text = "The tool failed and gave no reason."

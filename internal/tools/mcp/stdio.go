@@ -10,7 +10,6 @@ import (
 	"io"
 	"maps"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -24,7 +23,6 @@ import (
 const (
 	closeGrace    = 2 * time.Second // for a server to end its session in good order
 	maxNoiseBytes = 1 << 20         // of other output between two messages
-	tailBytes     = 16 << 10
 )
 
 // program is a server in the sandbox, as a transport for the SDK. The SDK's own would end at the
@@ -181,31 +179,4 @@ func (p *program) stop() {
 	case <-time.After(closeGrace):
 	}
 	p.process.Stop()
-}
-
-// tail keeps the last lines that were written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-	cut  bool
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.cut = t.cut || len(t.data)+len(data) > tailBytes
-	t.data = append(t.data, data[max(0, len(data)-tailBytes):]...)
-	t.data = t.data[max(0, len(t.data)-tailBytes):]
-	return len(data), nil
-}
-
-// String leaves out a line whose start is lost, since the rest of a secret would not be known for one.
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.cut {
-		_, whole, _ := bytes.Cut(t.data, []byte("\n"))
-		return string(whole)
-	}
-	return string(t.data)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"bulkhead/internal/excerpt"
 )
 
 const (
@@ -74,10 +76,7 @@ func readVerdict(output []byte, exitCode int) ([]string, error) {
 
 // plain is one short line with nothing invisible in it. Findings quote the command, which a model wrote.
 func plain(text string, limit int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > limit {
-		runes = append(runes[:limit-1], '…')
-	}
+	runes := []rune(excerpt.Chars(strings.Join(strings.Fields(text), " "), limit))
 	for i, r := range runes {
 		if !unicode.IsPrint(r) {
 			runes[i] = '?'

@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode/utf8"
 
+	"bulkhead/internal/excerpt"
 	"bulkhead/internal/sandbox"
 	"bulkhead/internal/spawn"
 	"bulkhead/internal/tools"
@@ -50,10 +50,7 @@ func shellArgs(program, script string) []string {
 	var pieces []string
 	var joined strings.Builder
 	for script != "" {
-		end := min(len(script), maxArgumentBytes)
-		for end < len(script) && !utf8.RuneStart(script[end]) {
-			end--
-		}
+		end := excerpt.Boundary(script, maxArgumentBytes)
 		pieces, script = append(pieces, script[:end]), script[end:]
 		fmt.Fprintf(&joined, "${%d}", len(pieces))
 	}
