@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
@@ -19,42 +18,6 @@ import (
 	"bulkhead/profiles"
 	"bulkhead/secrets"
 )
-
-// rule says who may use a route. The zero rule lets nobody in.
-type rule struct {
-	action  string // in the audit log and the OpenAPI document
-	public  bool
-	roles   []tokens.Role // besides admin
-	scoped  bool          // the handler runs in the scope of the profile {p}
-	changes bool          // it is audited even when it succeeds
-	maxBody int64
-	held    bool // it needs what only the node that holds {p} has in memory
-}
-
-func allow(action string, roles ...tokens.Role) rule { return rule{action: action, roles: roles} }
-func open(action string) rule                        { return rule{action: action, public: true} }
-
-func (r rule) inProfile() rule { r.scoped = true; return r }
-func (r rule) atHolder() rule  { r.held = true; return r }
-func (r rule) audited() rule   { r.changes = true; return r }
-
-func (r rule) admits(role tokens.Role) bool {
-	return r.action != "" && (role == tokens.Admin || slices.Contains(r.roles, role))
-}
-
-func (r rule) describe() string {
-	if r.public {
-		return "Needs no token."
-	}
-	if r.action == "" {
-		return "The route has no access rule, so nobody may."
-	}
-	roles := string(tokens.Admin)
-	for _, role := range r.roles {
-		roles += ", " + string(role)
-	}
-	return "Roles: " + roles + "."
-}
 
 // call is one request's caller and fate.
 type call struct {
@@ -129,7 +92,7 @@ func auditTarget(r *http.Request) string {
 	if name := pathParam(r, "name"); valid(name) {
 		return name
 	}
-	if id := pathParam(r, "id"); len(id) <= maxIDBytes && strings.Trim(id, idAlphabet) == "" {
+	if id := pathParam(r, "id"); looksLikeID(id) {
 		return id
 	}
 	return ""
@@ -139,6 +102,10 @@ const (
 	maxIDBytes = 32
 	idAlphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
 )
+
+func looksLikeID(text string) bool {
+	return text != "" && len(text) <= maxIDBytes && strings.Trim(text, idAlphabet) == ""
+}
 
 func (s *Server) admit(ctx context.Context, r *http.Request, rule rule, c *call) (context.Context, error) {
 	name := c.entry.Profile
@@ -175,18 +142,23 @@ func (s *Server) admit(ctx context.Context, r *http.Request, rule rule, c *call)
 	return ctx, nil
 }
 
-// enter scopes ctx to the profile that the call was admitted to, and never to a later namesake.
+// enter scopes ctx to the profile that the call was admitted to.
 func (s *Server) enter(ctx context.Context, c *call) (context.Context, error) {
 	run := profiles.Run{Kind: profiles.Upkeep}
 	if c.token.ID != "" {
 		run = profiles.Run{Kind: profiles.Chat, Person: c.person()}
 	}
-	ctx, err := s.options.Registry.EnterAs(ctx, c.entry.Profile, run)
+	return s.enterExactly(ctx, c.entry.Profile, c.entry.ProfileID, run)
+}
+
+// enterExactly never enters a later namesake.
+func (s *Server) enterExactly(ctx context.Context, name, id string, run profiles.Run) (context.Context, error) {
+	ctx, err := s.options.Registry.EnterAs(ctx, name, run)
 	if err != nil {
 		return nil, err
 	}
-	if scope, err := profiles.From(ctx); err != nil || scope.ID() != c.entry.ProfileID {
-		return nil, profiles.NotFound(c.entry.Profile)
+	if scope, err := profiles.From(ctx); err != nil || scope.ID() != id {
+		return nil, profiles.NotFound(name)
 	}
 	return ctx, nil
 }

@@ -9,7 +9,6 @@ import (
 	"bulkhead/internal/audit"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/store"
-	"bulkhead/internal/tokens"
 	"bulkhead/profiles"
 )
 
@@ -32,26 +31,25 @@ type ownersDecision struct {
 
 func (s *Server) addApprovals() {
 	const pending, standing = profilePath + "/approvals", profilePath + "/standing-approvals"
-	owners := func(action string) rule { return allow(action, tokens.Owner).inProfile() }
-	handle(s, route{method: http.MethodGet, path: pending, summary: "List the calls that wait for an owner", rule: owners("approval.list")},
+	handle(s, route{method: http.MethodGet, path: pending, summary: "List the calls that wait for an owner", rule: forOwners("approval.list")},
 		func(ctx context.Context, in *profileList) (*answer[page[approvals.Approval]], error) {
 			found, err := approvals.Pending(s.options.DB.Read(ctx), in.From(), in.Limit+1)
 			return reply(pageOf(found, in.Limit, func(a approvals.Approval) string { return a.ID }), err)
 		})
-	handle(s, route{method: http.MethodGet, path: pending + "/{id}", summary: "Read an approval, pending or not", rule: owners("approval.get")},
+	handle(s, route{method: http.MethodGet, path: pending + "/{id}", summary: "Read an approval, pending or not", rule: forOwners("approval.get")},
 		func(ctx context.Context, in *ofApproval) (*answer[approvals.Approval], error) {
 			return reply(approvals.Get(s.options.DB.Read(ctx), in.ID))
 		})
-	handle(s, route{method: http.MethodPost, path: pending + "/{id}", summary: "Approve or deny a call; the first decision wins", rule: owners(actionDecide).audited()},
+	handle(s, route{method: http.MethodPost, path: pending + "/{id}", summary: "Approve or deny a call; the first decision wins", rule: forOwners(actionDecide).audited()},
 		func(ctx context.Context, in *decisionInput) (*answer[approvals.Approval], error) {
 			return reply(s.decide(ctx, callOf(ctx).person(), in.ID, in.Body.Decision))
 		})
-	handle(s, route{method: http.MethodGet, path: standing, summary: "List what is approved for a session or always", rule: owners("approval.list_standing")},
+	handle(s, route{method: http.MethodGet, path: standing, summary: "List what is approved for a session or always", rule: forOwners("approval.list_standing")},
 		func(ctx context.Context, in *profileList) (*answer[page[approvals.Standing]], error) {
 			found, err := approvals.ListStanding(s.options.DB.Read(ctx), in.From(), in.Limit+1)
 			return reply(pageOf(found, in.Limit, func(s approvals.Standing) string { return s.ID }), err)
 		})
-	handle(s, route{method: http.MethodDelete, path: standing + "/{id}", summary: "Revoke a standing approval", rule: owners("approval.revoke").audited()},
+	handle(s, route{method: http.MethodDelete, path: standing + "/{id}", summary: "Revoke a standing approval", rule: forOwners("approval.revoke").audited()},
 		func(ctx context.Context, in *ofApproval) (*none, error) {
 			return nil, s.options.DB.Write(ctx, func(tx *store.Tx) error { return approvals.Revoke(tx, in.ID) })
 		})

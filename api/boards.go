@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"bulkhead/api/internal/param"
 	"bulkhead/internal/tokens"
@@ -46,7 +45,7 @@ func boardTarget(board, task string) string {
 	switch {
 	case !profiles.ValidName(board):
 		return ""
-	case task == "" || len(task) > maxIDBytes || strings.Trim(task, idAlphabet) != "":
+	case !looksLikeID(task):
 		return board
 	}
 	return board + "/" + task
@@ -63,15 +62,11 @@ func (s *Server) asBoardActor(ctx context.Context) (context.Context, error) {
 // enterByHand enters a profile for the caller, but starts no run: that is how boards tell a person from a model.
 func (s *Server) enterByHand(ctx context.Context, name, id string) (context.Context, error) {
 	c := callOf(ctx)
-	ctx, err := s.options.Registry.EnterAs(ctx, name, profiles.Run{Kind: profiles.Upkeep, Person: c.person()})
-	if err != nil {
-		return nil, err
+	ctx, err := s.enterExactly(ctx, name, id, profiles.Run{Kind: profiles.Upkeep, Person: c.person()})
+	if err == nil {
+		c.entry.Profile, c.entry.ProfileID = name, id
 	}
-	if scope, err := profiles.From(ctx); err != nil || scope.ID() != id {
-		return nil, profiles.NotFound(name)
-	}
-	c.entry.Profile, c.entry.ProfileID = name, id
-	return ctx, nil
+	return ctx, err
 }
 
 func (s *Server) addBoards() {

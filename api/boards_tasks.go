@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 
@@ -43,8 +42,6 @@ type optionalTaskInput[T any] struct {
 	param.OfTask
 	Body *T
 }
-
-func (in *optionalTaskInput[T]) body() T { return *cmp.Or(in.Body, new(T)) }
 
 type taskLink struct {
 	param.OfTask
@@ -138,7 +135,7 @@ func (s *Server) addTaskChanges() {
 		})
 	handleBoard(s, taskChange(http.MethodPost, "/complete", "complete", "Complete a task, ending any run"),
 		func(ctx context.Context, in *optionalTaskInput[taskSummary]) (*taskAnswer, error) {
-			return reply(boards.Complete(ctx, in.Board, in.ID, in.body().Summary))
+			return reply(boards.Complete(ctx, in.Board, in.ID, orEmpty(in.Body).Summary))
 		})
 	handleBoard(s, taskChange(http.MethodPost, "/block", "block", "Block a task, ending any run"),
 		func(ctx context.Context, in *taskInput[taskReason]) (*taskAnswer, error) {
@@ -146,7 +143,7 @@ func (s *Server) addTaskChanges() {
 		})
 	handleBoard(s, taskChange(http.MethodPost, "/unblock", "unblock", "Let a blocked task go on, with an answer to its question"),
 		func(ctx context.Context, in *optionalTaskInput[taskReply]) (*taskAnswer, error) {
-			return reply(boards.Unblock(ctx, in.Board, in.ID, in.body().Answer))
+			return reply(boards.Unblock(ctx, in.Board, in.ID, orEmpty(in.Body).Answer))
 		})
 	handleBoard(s, taskChange(http.MethodPost, "/request-review", "request_review", "Hand in a result for review"),
 		func(ctx context.Context, in *taskInput[taskReviewRequest]) (*taskAnswer, error) {
@@ -154,7 +151,7 @@ func (s *Server) addTaskChanges() {
 		})
 	handleBoard(s, taskChange(http.MethodPost, "/approve", "approve", "Approve a result that is in review"),
 		func(ctx context.Context, in *optionalTaskInput[taskApproval]) (*taskAnswer, error) {
-			return reply(boards.Approve(ctx, in.Board, in.ID, in.body().Comment))
+			return reply(boards.Approve(ctx, in.Board, in.ID, orEmpty(in.Body).Comment))
 		})
 	handleBoard(s, taskChange(http.MethodPost, "/request-changes", "request_changes", "Send a result that is in review back to the assignee"),
 		func(ctx context.Context, in *taskInput[taskReason]) (*taskAnswer, error) {

@@ -47,17 +47,17 @@ func (s *Server) addChannels() {
 			return reply(s.options.Gateway.Why(ctx, in.Chat, callOf(ctx).person().Role == profiles.Owner))
 		})
 	handle(s, route{method: http.MethodPost, path: profilePath + "/deliveries/{id}/retry", summary: "Try a failed or unknown delivery again", status: http.StatusAccepted,
-		rule: allow("delivery.retry", tokens.Owner).inProfile().audited()},
+		rule: forOwners("delivery.retry").audited()},
 		func(ctx context.Context, in *retryOneInput) (*answer[gateway.Retried], error) {
 			return reply(s.options.Gateway.RetryDeliveries(ctx, gateway.Retry{Seq: in.Seq, NewBot: in.NewBot}))
 		})
 	handle(s, route{method: http.MethodPost, path: profilePath + "/deliveries/retry", summary: "Try all failed or unknown deliveries again", status: http.StatusAccepted,
-		rule: allow("delivery.retry_all", tokens.Owner).inProfile().audited()},
+		rule: forOwners("delivery.retry_all").audited()},
 		func(ctx context.Context, in *retryAllInput) (*answer[gateway.Retried], error) {
 			return reply(s.options.Gateway.RetryDeliveries(ctx, gateway.Retry{State: in.State, NewBot: in.NewBot}))
 		})
 	handle(s, route{method: http.MethodPost, path: profilePath + "/notices", summary: "Send a notice to the profile's home chat", status: http.StatusAccepted,
-		rule: allow("notice.send", tokens.Owner).inProfile().audited()},
+		rule: forOwners("notice.send").audited()},
 		func(ctx context.Context, in *noticeInput) (*none, error) {
 			return nil, s.options.Gateway.Notify(ctx, in.Body.Text)
 		})

@@ -7,7 +7,6 @@ import (
 	"bulkhead/api/internal/param"
 	"bulkhead/curator"
 	"bulkhead/internal/skills"
-	"bulkhead/internal/tokens"
 )
 
 type startCurationInput struct {
@@ -47,20 +46,19 @@ type curationUndo struct {
 func (s *Server) addCurator() {
 	const all, one = profilePath + "/curator/runs", profilePath + "/curator/runs/{id}"
 	c, library := s.options.Curator, s.options.Skills
-	owners := func(action string) rule { return allow(action, tokens.Owner).inProfile() }
-	handle(s, route{method: http.MethodGet, path: profilePath + "/curator", summary: "Show the curator's next run, open proposals and skills", rule: owners("curator.status")},
+	handle(s, route{method: http.MethodGet, path: profilePath + "/curator", summary: "Show the curator's next run, open proposals and skills", rule: forOwners("curator.status")},
 		func(ctx context.Context, _ *param.InProfile) (*answer[curator.Overview], error) {
 			return reply(c.Overview(ctx))
 		})
-	handle(s, route{method: http.MethodPost, path: all, summary: "Start a run of the curator", status: http.StatusAccepted, rule: owners("curator.run").audited().atHolder()},
+	handle(s, route{method: http.MethodPost, path: all, summary: "Start a run of the curator", status: http.StatusAccepted, rule: forOwners("curator.run").audited().atHolder()},
 		func(ctx context.Context, in *startCurationInput) (*answer[curator.Curation], error) {
-			run, err := c.Start(ctx, in.Body != nil && in.Body.DryRun)
+			run, err := c.Start(ctx, orEmpty(in.Body).DryRun)
 			if err == nil {
 				callOf(ctx).entry.Target = run.ID
 			}
 			return reply(run, err)
 		})
-	handle(s, route{method: http.MethodGet, path: all, summary: "List the curator's runs, newest first", rule: owners("curator.list")},
+	handle(s, route{method: http.MethodGet, path: all, summary: "List the curator's runs, newest first", rule: forOwners("curator.list")},
 		func(ctx context.Context, in *profileList) (*answer[page[curator.Curation]], error) {
 			before, err := in.FromSeq()
 			if err != nil {
@@ -69,34 +67,31 @@ func (s *Server) addCurator() {
 			found, err := c.List(ctx, before, in.Limit+1)
 			return reply(pageOf(found, in.Limit, func(run curator.Curation) string { return seqCursor(run.Seq) }), err)
 		})
-	handle(s, route{method: http.MethodGet, path: one, summary: "Get a run's report with its diffs", rule: owners("curator.get")},
+	handle(s, route{method: http.MethodGet, path: one, summary: "Get a run's report with its diffs", rule: forOwners("curator.get")},
 		func(ctx context.Context, in *ofCuration) (*answer[curator.Curation], error) {
 			return reply(c.Get(ctx, in.ID))
 		})
-	handle(s, route{method: http.MethodPost, path: one + "/accept", summary: "Apply the changes that a run proposed", rule: owners("curator.accept").audited().atHolder()},
+	handle(s, route{method: http.MethodPost, path: one + "/accept", summary: "Apply the changes that a run proposed", rule: forOwners("curator.accept").audited().atHolder()},
 		func(ctx context.Context, in *acceptCurationInput) (*answer[curator.Curation], error) {
-			if in.Body == nil {
-				return reply(c.Accept(ctx, in.ID))
-			}
-			return reply(c.Accept(ctx, in.ID, in.Body.Only...))
+			return reply(c.Accept(ctx, in.ID, orEmpty(in.Body).Only...))
 		})
-	handle(s, route{method: http.MethodPost, path: one + "/reject", summary: "Turn down the changes that a run proposed", rule: owners("curator.reject").audited().atHolder()},
+	handle(s, route{method: http.MethodPost, path: one + "/reject", summary: "Turn down the changes that a run proposed", rule: forOwners("curator.reject").audited().atHolder()},
 		func(ctx context.Context, in *ofCuration) (*answer[curator.Curation], error) {
 			return reply(c.Reject(ctx, in.ID))
 		})
-	handle(s, route{method: http.MethodPost, path: one + "/undo", summary: "Take back the changes that a run applied", rule: owners("curator.undo").audited().atHolder()},
+	handle(s, route{method: http.MethodPost, path: one + "/undo", summary: "Take back the changes that a run applied", rule: forOwners("curator.undo").audited().atHolder()},
 		func(ctx context.Context, in *undoCurationInput) (*answer[curator.Curation], error) {
-			return reply(c.Undo(ctx, in.ID, in.Body != nil && in.Body.Force))
+			return reply(c.Undo(ctx, in.ID, orEmpty(in.Body).Force))
 		})
-	handle(s, route{method: http.MethodPost, path: skillPath + "/pin", summary: "Keep the curator off a skill", rule: owners("skill.pin").audited().atHolder()},
+	handle(s, route{method: http.MethodPost, path: skillPath + "/pin", summary: "Keep the curator off a skill", rule: forOwners("skill.pin").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*answer[skills.Skill], error) {
 			return reply(library.Pin(ctx, in.Name, true))
 		})
-	handle(s, route{method: http.MethodPost, path: skillPath + "/unpin", summary: "Take a skill's pin off", rule: owners("skill.unpin").audited().atHolder()},
+	handle(s, route{method: http.MethodPost, path: skillPath + "/unpin", summary: "Take a skill's pin off", rule: forOwners("skill.unpin").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*answer[skills.Skill], error) {
 			return reply(library.Pin(ctx, in.Name, false))
 		})
-	handle(s, route{method: http.MethodPost, path: skillPath + "/adopt", summary: "Hand a skill over to the curator", rule: owners("skill.adopt").audited().atHolder()},
+	handle(s, route{method: http.MethodPost, path: skillPath + "/adopt", summary: "Hand a skill over to the curator", rule: forOwners("skill.adopt").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*answer[skills.Skill], error) {
 			return reply(library.Adopt(ctx, in.Name))
 		})

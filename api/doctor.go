@@ -7,7 +7,6 @@ import (
 
 	"bulkhead/api/internal/param"
 	"bulkhead/internal/fault"
-	"bulkhead/internal/tokens"
 	"bulkhead/profiles"
 )
 
@@ -59,17 +58,17 @@ func (s *Server) addDoctor() {
 				return nil, err
 			}
 			found := s.options.Doctor.Server(ctx, in.Profiles, timeout)
-			return reply(pageOf(found, len(found), nil), nil)
+			return reply(onePage(found), nil)
 		})
 	handle(s, route{method: http.MethodPost, path: profilePath + "/doctor", summary: "Check a profile's settings and secrets, and try its services with real calls",
-		rule: allow("doctor.profile", tokens.Owner).inProfile().atHolder()},
+		rule: forOwners("doctor.profile").atHolder()},
 		func(ctx context.Context, in *profileDoctorInput) (*answer[page[Diagnosis]], error) {
 			timeout, err := checkTimeout(in.Timeout)
 			if err != nil {
 				return nil, err
 			}
 			found, err := s.options.Doctor.Profile(ctx, timeout)
-			return reply(pageOf(found, len(found), nil), err)
+			return reply(onePage(found), err)
 		})
 }
 

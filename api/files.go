@@ -10,7 +10,6 @@ import (
 
 	"bulkhead/internal/media"
 	"bulkhead/internal/sessions"
-	"bulkhead/internal/tokens"
 )
 
 // fileLink is a stored file with the way to it.
@@ -51,7 +50,7 @@ func locate(links []fileLink, session string) []fileLink {
 
 func (s *Server) addFiles() {
 	s.handleRaw(route{method: http.MethodGet, path: profilePath + "/sessions/{s}/files/{id}", summary: "Download a file of a session",
-		rule: allow("file.get", tokens.Owner, tokens.Chat).inProfile()},
+		rule: forTalkers("file.get")},
 		func(w http.ResponseWriter, r *http.Request) error {
 			session, err := sessionNamed(r.Context(), pathParam(r, "s"))
 			if err != nil {
@@ -60,7 +59,7 @@ func (s *Server) addFiles() {
 			return s.serveFile(w, r, session.ID, pathParam(r, "id"))
 		})
 	s.handleRaw(route{method: http.MethodGet, path: profilePath + "/transcripts/{id}/files/{file}", summary: "Download a file of any session of the profile",
-		rule: allow("transcript.file", tokens.Owner).inProfile()},
+		rule: forOwners("transcript.file")},
 		func(w http.ResponseWriter, r *http.Request) error {
 			return s.serveFile(w, r, pathParam(r, "id"), pathParam(r, "file"))
 		})

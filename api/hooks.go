@@ -1,9 +1,7 @@
 package api
 
 import (
-	"io"
 	"net/http"
-	"time"
 )
 
 // Anyone can call a hook, and its body is read before its signature is known.
@@ -26,13 +24,4 @@ func (s *Server) hook(w http.ResponseWriter, r *http.Request) error {
 		_, _ = w.Write(answer) // the platform calls again
 	}
 	return err
-}
-
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
-	if err != nil {
-		return nil, bodyFault(err)
-	}
-	return body, nil
 }

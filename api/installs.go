@@ -23,17 +23,14 @@ func (s *Server) addInstalls() {
 	const path = profilePath + "/installs"
 	list := func(ctx context.Context, _ *param.InProfile) (*answer[page[install.Program]], error) {
 		all, err := s.options.Installer.Status(ctx)
-		return reply(pageOf(all, len(all), nil), err)
+		return reply(onePage(all), err)
 	}
 	handle(s, route{method: http.MethodGet, path: path, summary: "List a profile's installs, with their progress",
 		rule: allow("install.list", tokens.Viewer, tokens.Owner).inProfile().atHolder()}, list)
 	handle(s, route{method: http.MethodPost, path: path, status: http.StatusAccepted, summary: "Start installs now, whatever their back-off",
-		rule: allow("install.start", tokens.Owner).inProfile().audited().atHolder()},
+		rule: forOwners("install.start").audited().atHolder()},
 		func(ctx context.Context, in *installInput) (*answer[page[install.Program]], error) {
-			var order installOrder
-			if in.Body != nil {
-				order = *in.Body
-			}
+			order := orEmpty(in.Body)
 			if err := s.options.Installer.Install(ctx, order.Name, order.Force); err != nil {
 				return nil, err
 			}

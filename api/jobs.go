@@ -64,8 +64,7 @@ func handleAtDesk[In, Out any](s *Server, r route, handler func(context.Context,
 
 func (s *Server) addJobs() {
 	const jobs, job = profilePath + "/jobs", profilePath + "/jobs/{id}"
-	people := func(action string) rule { return allow(action, tokens.Owner, tokens.Chat).inProfile() }
-	handleAtDesk(s, route{method: http.MethodPost, path: jobs, summary: "Schedule a job", status: http.StatusCreated, rule: people("job.create").audited().atHolder()},
+	handleAtDesk(s, route{method: http.MethodPost, path: jobs, summary: "Schedule a job", status: http.StatusCreated, rule: forTalkers("job.create").audited().atHolder()},
 		func(ctx context.Context, desk *cron.Desk, in *createJobInput) (*answer[*cron.Job], error) {
 			created, err := desk.Create(ctx, in.Body)
 			if err == nil {
@@ -73,27 +72,27 @@ func (s *Server) addJobs() {
 			}
 			return reply(created, err)
 		})
-	handleAtDesk(s, route{method: http.MethodGet, path: jobs, summary: "List the jobs; a chat token gets only its own", rule: people("job.list")},
+	handleAtDesk(s, route{method: http.MethodGet, path: jobs, summary: "List the jobs; a chat token gets only its own", rule: forTalkers("job.list")},
 		func(ctx context.Context, desk *cron.Desk, in *profileList) (*answer[jobList], error) {
 			found, err := desk.List(ctx, in.From(), in.Limit+1)
 			listed := pageOf(found, in.Limit, func(job *cron.Job) string { return job.ID })
 			return reply(jobList{Items: listed.Items, Next: listed.Next, Timezone: desk.Timezone()}, err)
 		})
-	handleAtDesk(s, route{method: http.MethodGet, path: job, summary: "Get a job with its next times and last run", rule: people("job.get")}, onJob((*cron.Desk).Get))
-	handleAtDesk(s, route{method: http.MethodPatch, path: job, summary: "Change the given fields of a job", rule: people("job.update").audited().atHolder()},
+	handleAtDesk(s, route{method: http.MethodGet, path: job, summary: "Get a job with its next times and last run", rule: forTalkers("job.get")}, onJob((*cron.Desk).Get))
+	handleAtDesk(s, route{method: http.MethodPatch, path: job, summary: "Change the given fields of a job", rule: forTalkers("job.update").audited().atHolder()},
 		func(ctx context.Context, desk *cron.Desk, in *updateJobInput) (*answer[*cron.Job], error) {
 			return reply(desk.Update(ctx, in.ID, in.Body))
 		})
-	handleAtDesk(s, route{method: http.MethodDelete, path: job, summary: "Delete a job with its runs", rule: people("job.remove").audited().atHolder()},
+	handleAtDesk(s, route{method: http.MethodDelete, path: job, summary: "Delete a job with its runs", rule: forTalkers("job.remove").audited().atHolder()},
 		func(ctx context.Context, desk *cron.Desk, in *param.OfJob) (*none, error) {
 			_, err := desk.Remove(ctx, in.ID)
 			return nil, err
 		})
-	handleAtDesk(s, route{method: http.MethodPost, path: job + "/pause", summary: "Pause a job", rule: people("job.pause").audited().atHolder()}, onJob((*cron.Desk).Pause))
-	handleAtDesk(s, route{method: http.MethodPost, path: job + "/resume", summary: "Resume a job from its next time", rule: people("job.resume").audited().atHolder()}, onJob((*cron.Desk).Resume))
-	handleAtDesk(s, route{method: http.MethodPost, path: job + "/run", summary: "Start a run of a job now", status: http.StatusAccepted, rule: people("job.run").audited().atHolder()},
+	handleAtDesk(s, route{method: http.MethodPost, path: job + "/pause", summary: "Pause a job", rule: forTalkers("job.pause").audited().atHolder()}, onJob((*cron.Desk).Pause))
+	handleAtDesk(s, route{method: http.MethodPost, path: job + "/resume", summary: "Resume a job from its next time", rule: forTalkers("job.resume").audited().atHolder()}, onJob((*cron.Desk).Resume))
+	handleAtDesk(s, route{method: http.MethodPost, path: job + "/run", summary: "Start a run of a job now", status: http.StatusAccepted, rule: forTalkers("job.run").audited().atHolder()},
 		onJob((*cron.Desk).Start))
-	handleAtDesk(s, route{method: http.MethodGet, path: job + "/runs", summary: "List a job's runs, the newest first", rule: people("job.runs")},
+	handleAtDesk(s, route{method: http.MethodGet, path: job + "/runs", summary: "List a job's runs, the newest first", rule: forTalkers("job.runs")},
 		func(ctx context.Context, desk *cron.Desk, in *listJobRunsInput) (*answer[page[cron.JobRun]], error) {
 			below, err := in.FromSeq()
 			if err != nil {
@@ -102,7 +101,7 @@ func (s *Server) addJobs() {
 			found, err := desk.Runs(ctx, in.ID, below, in.Limit+1)
 			return reply(pageOf(found, in.Limit, func(run cron.JobRun) string { return seqCursor(run.Seq) }), err)
 		})
-	handleAtDesk(s, route{method: http.MethodGet, path: job + "/runs/{run}", summary: "Get one run of a job", rule: people("job.get_run")},
+	handleAtDesk(s, route{method: http.MethodGet, path: job + "/runs/{run}", summary: "Get one run of a job", rule: forTalkers("job.get_run")},
 		func(ctx context.Context, desk *cron.Desk, in *jobRunInput) (*answer[*cron.JobRun], error) {
 			return reply(desk.GetRun(ctx, in.ID, in.Run))
 		})

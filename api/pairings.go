@@ -8,7 +8,6 @@ import (
 
 	"bulkhead/api/internal/param"
 	"bulkhead/gateway"
-	"bulkhead/internal/tokens"
 	"bulkhead/profiles"
 )
 
@@ -38,21 +37,20 @@ type ofPairing struct {
 
 func (s *Server) addPairings() {
 	const path = profilePath + "/pairings"
-	owners := func(action string) rule { return allow(action, tokens.Owner).inProfile() }
-	handle(s, route{method: http.MethodGet, path: path, summary: "List who is paired with the profile's bots, and who has asked", rule: owners("pairing.list")},
+	handle(s, route{method: http.MethodGet, path: path, summary: "List who is paired with the profile's bots, and who has asked", rule: forOwners("pairing.list")},
 		func(ctx context.Context, in *profileList) (*answer[page[gateway.Pairing]], error) {
 			found, err := s.options.Gateway.Pairings(ctx, in.From(), in.Limit+1)
 			return reply(pageOf(found, in.Limit, func(p gateway.Pairing) string { return p.Person }), err)
 		})
-	handle(s, route{method: http.MethodPost, path: path + "/approve", summary: "Let in the stranger who has a code", rule: owners("pairing.approve").audited()},
+	handle(s, route{method: http.MethodPost, path: path + "/approve", summary: "Let in the stranger who has a code", rule: forOwners("pairing.approve").audited()},
 		func(ctx context.Context, in *pairingApprovalInput) (*answer[gateway.Pairing], error) {
 			return reply(s.decidePairing(ctx, in.Body.Code, cmp.Or(in.Body.Role, profiles.Guest)))
 		})
-	handle(s, route{method: http.MethodPost, path: path + "/deny", summary: "Turn away the stranger who has a code", rule: owners("pairing.deny").audited()},
+	handle(s, route{method: http.MethodPost, path: path + "/deny", summary: "Turn away the stranger who has a code", rule: forOwners("pairing.deny").audited()},
 		func(ctx context.Context, in *pairingDenialInput) (*answer[gateway.Pairing], error) {
 			return reply(s.decidePairing(ctx, in.Body.Code, ""))
 		})
-	handle(s, route{method: http.MethodDelete, path: path + "/{person}", summary: "End a pairing at once, or forget a request or a denial", rule: owners("pairing.revoke").audited()},
+	handle(s, route{method: http.MethodDelete, path: path + "/{person}", summary: "End a pairing at once, or forget a request or a denial", rule: forOwners("pairing.revoke").audited()},
 		func(ctx context.Context, in *ofPairing) (*none, error) {
 			err := s.options.Gateway.RevokePairing(ctx, in.Person)
 			if err == nil {

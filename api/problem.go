@@ -128,7 +128,3 @@ func asProblem(ctx huma.Context, _ string, body any) (any, error) {
 	}
 	return body, nil
 }
-
-func tooLarge(limit int64) *fault.Error {
-	return fault.New(fault.TooLarge, "body_too_large", "the body is larger than the limit of %d MiB", limit>>20)
-}

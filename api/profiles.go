@@ -39,7 +39,7 @@ func (s *Server) addProfiles() {
 		rule: allow("profile.explain", tokens.Viewer)},
 		func(_ context.Context, in *param.InProfile) (*answer[page[profiles.Value]], error) {
 			values, err := s.options.Registry.Explain(in.Profile)
-			return reply(pageOf(values, len(values), nil), err)
+			return reply(onePage(values), err)
 		})
 	handle(s, route{method: http.MethodGet, path: profilePath + "/document", summary: "Get a profile's document for editing, with its version and what it inherits",
 		rule: allow("profile.document", tokens.Viewer)}, s.editProfile)
@@ -59,10 +59,10 @@ func (s *Server) addProfiles() {
 			})
 	}
 	handle(s, route{method: http.MethodPost, path: profilePath + "/check", summary: "Try a profile's models, MCP servers and bots with real calls",
-		rule: allow("profile.check", tokens.Owner).inProfile().atHolder()},
+		rule: forOwners("profile.check").atHolder()},
 		func(ctx context.Context, in *checkInput) (*answer[page[gateway.Finding]], error) {
 			findings, err := s.options.Gateway.Check(ctx, in.Part)
-			return reply(pageOf(findings, len(findings), nil), err)
+			return reply(onePage(findings), err)
 		})
 }
 
@@ -188,7 +188,7 @@ func (s *Server) apply(ctx context.Context, in *applyInput) (*answer[page[profil
 	} else {
 		s.options.Audit.RecordApplied(ctx, callOf(ctx).entry.Actor, results)
 	}
-	return reply(pageOf(results, len(results), nil), nil)
+	return reply(onePage(results), nil)
 }
 
 func (s *Server) deleteProfile(ctx context.Context, in *param.InProfile) (*none, error) {

@@ -11,7 +11,6 @@ import (
 	"bulkhead/api/internal/param"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/sessions"
-	"bulkhead/internal/tokens"
 	"bulkhead/profiles"
 )
 
@@ -40,9 +39,9 @@ type conversationHits struct {
 
 func (s *Server) addSearch() {
 	handle(s, route{method: http.MethodGet, path: profilePath + "/conversations", summary: "List sessions with their first words, the last active first",
-		rule: allow("conversation.list", tokens.Owner, tokens.Chat).inProfile()}, s.listConversations)
+		rule: forTalkers("conversation.list")}, s.listConversations)
 	handle(s, route{method: http.MethodGet, path: profilePath + "/conversations/search", summary: "Search the sessions; a chat token gets only its own",
-		rule: allow("conversation.search", tokens.Owner, tokens.Chat).inProfile()}, s.searchConversations)
+		rule: forTalkers("conversation.search")}, s.searchConversations)
 }
 
 func (s *Server) listConversations(ctx context.Context, in *conversationList) (*answer[page[sessions.Conversation]], error) {

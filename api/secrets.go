@@ -46,14 +46,14 @@ func (s *Server) addSecrets() {
 			return reply(pageOfSecrets(entries, in.Paging), err)
 		})
 	handle(s, route{method: http.MethodPut, path: profilePath + "/secrets/{name}", summary: "Set or rotate a secret",
-		rule: allow("secret.set", tokens.Owner).inProfile().audited()},
+		rule: forOwners("secret.set").audited()},
 		func(ctx context.Context, in *putSecretInput) (*none, error) {
 			return nil, s.setSecrets(ctx, map[string]secrets.Value{in.Name: secrets.NewValue(in.Body.Value)})
 		})
 	handle(s, route{method: http.MethodPost, path: profilePath + "/secrets", summary: "Import a .env file: all of its secrets or none",
-		maxBody: dotenv.MaxBytes, rule: allow("secret.import", tokens.Owner).inProfile().audited()}, s.importSecrets)
+		maxBody: dotenv.MaxBytes, rule: forOwners("secret.import").audited()}, s.importSecrets)
 	handle(s, route{method: http.MethodDelete, path: profilePath + "/secrets/{name}", summary: "Delete a secret",
-		rule: allow("secret.delete", tokens.Owner).inProfile().audited()},
+		rule: forOwners("secret.delete").audited()},
 		func(ctx context.Context, in *profileSecret) (*none, error) {
 			defer s.options.Gateway.Reconcile(ctx)
 			return nil, vault.Delete(ctx, in.Name)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -12,9 +11,7 @@ import (
 	"bulkhead/gateway"
 	"bulkhead/internal/fault"
 	"bulkhead/internal/ids"
-	"bulkhead/internal/llm"
 	"bulkhead/internal/sessions"
-	"bulkhead/internal/tokens"
 	"bulkhead/internal/usage"
 	"bulkhead/profiles"
 )
@@ -27,12 +24,6 @@ type messageList struct {
 	param.FromEnd
 }
 
-type transcriptList struct {
-	param.OfTranscript
-	param.Paging
-	param.FromEnd
-}
-
 type stopResult struct {
 	Stopped bool `json:"stopped" doc:"False if no turn was running or waiting"`
 }
@@ -40,10 +31,9 @@ type stopResult struct {
 const sessionPath = profilePath + "/sessions/{s}"
 
 func (s *Server) addSessions() {
-	talk := func(action string) rule { return allow(action, tokens.Owner, tokens.Chat).inProfile() }
 	handle(s, route{method: http.MethodPost, path: sessionPath + "/messages", summary: "Send a message: 202 once it is stored, or with wait=true 200 and the reply",
-		status: http.StatusAccepted, maxBody: maxMessageBytes, rule: talk("message.send")}, s.sendMessage)
-	handle(s, route{method: http.MethodGet, path: sessionPath + "/messages", summary: "Read a session's transcript", rule: talk("message.list")},
+		status: http.StatusAccepted, maxBody: maxMessageBytes, rule: forTalkers("message.send")}, s.sendMessage)
+	handle(s, route{method: http.MethodGet, path: sessionPath + "/messages", summary: "Read a session's transcript", rule: forTalkers("message.list")},
 		func(ctx context.Context, in *messageList) (*answer[page[transcriptItem]], error) {
 			session, err := sessionNamed(ctx, in.Session)
 			if err != nil {
@@ -51,7 +41,7 @@ func (s *Server) addSessions() {
 			}
 			return s.transcriptTail(ctx, session.ID, sessionURL(in.Profile, in.Session), in.Paging, in.Tail)
 		})
-	handle(s, route{method: http.MethodPost, path: sessionPath + "/stop", summary: "Stop a session's current turn", rule: talk("session.stop")},
+	handle(s, route{method: http.MethodPost, path: sessionPath + "/stop", summary: "Stop a session's current turn", rule: forTalkers("session.stop")},
 		func(ctx context.Context, in *param.InSession) (*answer[stopResult], error) {
 			session, err := sessionNamed(ctx, in.Session)
 			if err != nil {
@@ -60,7 +50,7 @@ func (s *Server) addSessions() {
 			stopped, err := s.options.Gateway.Stop(ctx, session.ID)
 			return reply(stopResult{Stopped: stopped}, err)
 		})
-	handle(s, route{method: http.MethodDelete, path: sessionPath, summary: "Delete a session", rule: talk("session.delete").audited().atHolder()},
+	handle(s, route{method: http.MethodDelete, path: sessionPath, summary: "Delete a session", rule: forTalkers("session.delete").audited().atHolder()},
 		func(ctx context.Context, in *param.InSession) (*none, error) {
 			session, err := sessionNamed(ctx, in.Session)
 			if err != nil {
@@ -69,21 +59,7 @@ func (s *Server) addSessions() {
 			callOf(ctx).entry.Target = session.ID
 			return nil, s.options.Gateway.DeleteSession(ctx, session.ID)
 		})
-	handle(s, route{method: http.MethodGet, path: profilePath + "/sessions", summary: "List the sessions; a chat token gets only its own", rule: talk("session.list")}, s.listSessions)
-
-	handle(s, route{method: http.MethodGet, path: profilePath + "/transcripts/{id}", summary: "Read any session of the profile, a platform's too",
-		rule: allow("transcript.get", tokens.Owner).inProfile()},
-		func(ctx context.Context, in *transcriptList) (*answer[page[transcriptItem]], error) {
-			if err := sessions.Find(s.options.DB.Read(ctx), in.ID); err != nil {
-				return nil, err
-			}
-			return s.transcriptTail(ctx, in.ID, transcriptURL(in.Profile, in.ID), in.Paging, in.Tail)
-		})
-	handle(s, route{method: http.MethodDelete, path: profilePath + "/transcripts/{id}", summary: "Delete any session of the profile",
-		rule: allow("transcript.delete", tokens.Owner).inProfile().audited().atHolder()},
-		func(ctx context.Context, in *param.OfTranscript) (*none, error) {
-			return nil, s.options.Gateway.DeleteSession(ctx, in.ID)
-		})
+	handle(s, route{method: http.MethodGet, path: profilePath + "/sessions", summary: "List the sessions; a chat token gets only its own", rule: forTalkers("session.list")}, s.listSessions)
 }
 
 // realmOf gives a profile's owners one set of session names, and anyone else a set of their own.
@@ -190,77 +166,4 @@ func (s *Server) listSessions(ctx context.Context, in *profileList) (*answer[pag
 	}
 	found, err := sessions.List(s.options.DB.Read(ctx), realm, in.From(), in.Limit+1)
 	return reply(pageOf(found, in.Limit, func(s sessions.Session) string { return s.ID }), err)
-}
-
-type transcriptItem struct {
-	Seq  int64     `json:"seq"`
-	Role string    `json:"role" enum:"user,assistant,tool,error,reset,notice,summary,approval,decision,skill,undo,model,remark"`
-	Text string    `json:"text"`
-	At   time.Time `json:"at"`
-
-	Speaker string `json:"speaker,omitempty" doc:"Who wrote it, in a chat that people share"`
-	eventDetail
-}
-
-// eventDetail is what clients see of an event besides its text. Reasoning is never part of it.
-type eventDetail struct {
-	ID     string     `json:"id,omitempty" doc:"The id of the message that it is, or that it answers"`
-	Calls  []llm.Call `json:"calls,omitempty"`
-	CallID string     `json:"call_id,omitempty"`
-	Tool   string     `json:"tool,omitempty"`
-	Failed bool       `json:"failed,omitempty"`
-	Code   string     `json:"code,omitempty"`
-	Usage  llm.Usage  `json:"usage,omitzero"`
-	Files  []fileLink `json:"files,omitempty"`
-
-	Approval  string    `json:"approval,omitempty"`
-	Decision  string    `json:"decision,omitempty"`
-	Reasons   []string  `json:"reasons,omitempty"`
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
-
-	Undone     bool  `json:"undone,omitempty" doc:"A later undo took it back, so the model no longer sees it"`
-	UndoesFrom int64 `json:"undoes_from,omitempty" doc:"Of an undo: the seq of the message whose turn it takes back"`
-}
-
-func detailOf(e sessions.Event) eventDetail {
-	return eventDetail{
-		ID: e.MessageID, Calls: e.Calls, CallID: e.CallID, Tool: e.Tool, Failed: e.Failed, Code: e.Code, Usage: e.Usage, Files: linksTo(e.Files),
-		Approval: e.Approval, Decision: e.Decision, Reasons: e.Reasons, ExpiresAt: e.ExpiresAt, Undone: e.Undone, UndoesFrom: e.From,
-	}
-}
-
-// transcriptTail starts that many items before the end, unless the query has a cursor.
-func (s *Server) transcriptTail(ctx context.Context, session, at string, query param.Paging, tail int64) (*answer[page[transcriptItem]], error) {
-	if tail > 0 && query.From() == "" {
-		last, err := sessions.LastSeq(s.options.DB.Read(ctx), session)
-		if err != nil {
-			return nil, err
-		}
-		query.Cursor = seqCursor(max(0, last-tail))
-	}
-	return s.transcript(ctx, session, at, query)
-}
-
-func (s *Server) transcript(ctx context.Context, session, at string, query param.Paging) (*answer[page[transcriptItem]], error) {
-	after, err := query.FromSeq()
-	if err != nil {
-		return nil, err
-	}
-	events, more, err := sessions.After(s.options.DB.Read(ctx), session, after, query.Limit)
-	items := page[transcriptItem]{Items: make([]transcriptItem, len(events))}
-	for i, event := range events {
-		role := string(event.Kind)
-		switch event.Kind {
-		case sessions.Message, sessions.Steer:
-			role = "user"
-		case sessions.Step, sessions.Reply:
-			role = "assistant"
-		}
-		items.Items[i] = transcriptItem{Seq: event.Seq, Role: role, Text: event.Text, At: event.At, Speaker: event.Speaker, eventDetail: detailOf(event)}
-		locate(items.Items[i].Files, at)
-	}
-	if more {
-		items.Next = new(seqCursor(events[len(events)-1].Seq))
-	}
-	return reply(items, err)
 }

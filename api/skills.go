@@ -7,7 +7,6 @@ import (
 
 	"bulkhead/api/internal/param"
 	"bulkhead/internal/skills"
-	"bulkhead/internal/tokens"
 )
 
 const (
@@ -60,9 +59,8 @@ type skillRestoration struct {
 
 func (s *Server) addSkills() {
 	library := s.options.Skills
-	owners := func(action string) rule { return allow(action, tokens.Owner).inProfile() }
-	handle(s, route{method: http.MethodGet, path: profilePath + "/skills", summary: "List a profile's skills, its templates' included", rule: owners("skill.list")}, s.listSkills)
-	handle(s, route{method: http.MethodGet, path: skillPath, summary: "Get a skill with its files", rule: owners("skill.get")},
+	handle(s, route{method: http.MethodGet, path: profilePath + "/skills", summary: "List a profile's skills, its templates' included", rule: forOwners("skill.list")}, s.listSkills)
+	handle(s, route{method: http.MethodGet, path: skillPath, summary: "Get a skill with its files", rule: forOwners("skill.get")},
 		func(ctx context.Context, in *param.OfSkill) (*answer[skillView], error) {
 			skill, files, err := library.Get(ctx, in.Name)
 			if err != nil {
@@ -71,7 +69,7 @@ func (s *Server) addSkills() {
 			return reply(skillView{Skill: *skill, Bundle: files.Bundle()}, nil)
 		})
 	handle(s, route{method: http.MethodPut, path: skillPath, summary: "Create or replace a skill; its earlier versions stay",
-		maxBody: maxSkillBodyBytes, rule: owners("skill.put").audited().atHolder()},
+		maxBody: maxSkillBodyBytes, rule: forOwners("skill.put").audited().atHolder()},
 		func(ctx context.Context, in *putSkillInput) (*answer[skillView], error) {
 			files, err := in.Body.Files()
 			if err != nil {
@@ -80,9 +78,9 @@ func (s *Server) addSkills() {
 			saved, err := library.Put(ctx, in.Name, files, in.Body.Origin)
 			return reply(viewOfSaved(saved, files), err)
 		})
-	handle(s, route{method: http.MethodDelete, path: skillPath, summary: "Archive a skill", rule: owners("skill.delete").audited().atHolder()},
+	handle(s, route{method: http.MethodDelete, path: skillPath, summary: "Archive a skill", rule: forOwners("skill.delete").audited().atHolder()},
 		func(ctx context.Context, in *param.OfSkill) (*none, error) { return nil, library.Archive(ctx, in.Name) })
-	handle(s, route{method: http.MethodGet, path: skillPath + "/versions", summary: "List a skill's versions, oldest first", rule: owners("skill.versions")},
+	handle(s, route{method: http.MethodGet, path: skillPath + "/versions", summary: "List a skill's versions, oldest first", rule: forOwners("skill.versions")},
 		func(ctx context.Context, in *listSkillVersionsInput) (*answer[page[skills.Version]], error) {
 			after, err := in.FromSeq()
 			if err != nil {
@@ -91,13 +89,13 @@ func (s *Server) addSkills() {
 			versions, err := library.Versions(ctx, in.Name, after, in.Limit+1)
 			return reply(pageOf(versions, in.Limit, func(v skills.Version) string { return seqCursor(v.Version) }), err)
 		})
-	handle(s, route{method: http.MethodGet, path: skillPath + "/versions/{version}", summary: "Get one version of a skill with its files", rule: owners("skill.version")},
+	handle(s, route{method: http.MethodGet, path: skillPath + "/versions/{version}", summary: "Get one version of a skill with its files", rule: forOwners("skill.version")},
 		func(ctx context.Context, in *skillVersionInput) (*answer[skillVersionView], error) {
 			version, files, err := library.GetVersion(ctx, in.Name, in.Version)
 			return reply(skillVersionView{version, files.Bundle()}, err)
 		})
 	handle(s, route{method: http.MethodPost, path: skillPath + "/restore", summary: "Bring back an archived skill, or an earlier version as a new one",
-		rule: owners("skill.restore").audited().atHolder()}, s.restoreSkill)
+		rule: forOwners("skill.restore").audited().atHolder()}, s.restoreSkill)
 }
 
 func viewOfSaved(saved skills.Saved, files skills.Files) skillView {
@@ -117,11 +115,7 @@ func (s *Server) listSkills(ctx context.Context, in *listSkillsInput) (*answer[p
 }
 
 func (s *Server) restoreSkill(ctx context.Context, in *restoreSkillInput) (*answer[skillView], error) {
-	var version int64
-	if in.Body != nil {
-		version = in.Body.Version
-	}
-	saved, err := s.options.Skills.Restore(ctx, in.Name, version)
+	saved, err := s.options.Skills.Restore(ctx, in.Name, orEmpty(in.Body).Version)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,8 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -15,32 +13,8 @@ import (
 	"bulkhead/internal/media"
 )
 
-const (
-	// maxMessageBytes bounds a message's body and a WebSocket frame: the files in base64, and the text.
-	maxMessageBytes = 32 << 20
-	// A decoded value takes up to a hundred times the bytes of its JSON.
-	maxValues = 100_000
-)
-
-var errManyValues = fmt.Errorf("it has more than %d JSON values", maxValues)
-
-// decodeJSON refuses a body that owes its size to the number of its values, before they take up memory.
-func decodeJSON(data []byte, into any) error {
-	atMost := bytes.Count(data, []byte(",")) + bytes.Count(data, []byte("[")) + bytes.Count(data, []byte("{"))
-	for i, values, quoted := 0, 0, false; atMost >= maxValues && i < len(data); i++ {
-		switch c := data[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case !quoted && (c == ',' || c == '[' || c == '{'):
-			if values++; values >= maxValues {
-				return errManyValues
-			}
-		}
-	}
-	return json.Unmarshal(data, into)
-}
+// maxMessageBytes bounds a message's body and a WebSocket frame: the files in base64, and the text.
+const maxMessageBytes = 32 << 20
 
 // newFile is a file as clients send it. It takes the names that other APIs have made familiar.
 type newFile struct {

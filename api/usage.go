@@ -31,7 +31,7 @@ func (s *Server) addUsage() {
 			return reply(listUsage(ctx, in.Usage, s.options.Usage.Report))
 		})
 	handle(s, route{method: http.MethodPost, path: profilePath + "/top-ups", summary: "Add to a cap, or to a person's allowance, until it resets",
-		rule: allow(usage.TopUpAction, tokens.Owner).inProfile().atHolder().audited()},
+		rule: forOwners(usage.TopUpAction).atHolder().audited()},
 		func(ctx context.Context, in *topUpInput) (*answer[usage.ToppedUp], error) {
 			done, err := s.options.Usage.TopUp(ctx, in.Body, callOf(ctx).token.Role == tokens.Admin)
 			if err == nil {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -71,14 +70,4 @@ func (b *eventBody) release() {
 	if b.holds {
 		<-b.large
 	}
-}
-
-// bodyFault explains why a body behind http.MaxBytesReader could not be read.
-func bodyFault(err error) error {
-	if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge(over.Limit)
-	} else if err != nil {
-		return fault.New(fault.Malformed, "invalid_request", "the body broke off")
-	}
-	return nil
 }
