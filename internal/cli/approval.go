@@ -11,12 +11,9 @@ import (
 )
 
 func (v *invocation) newApproval() *cobra.Command {
-	verb := func(use, short, example string, arguments int, run func(context.Context, []string) error) *cobra.Command {
-		return &cobra.Command{Use: use, Short: short, Example: example, Args: takes(arguments, arguments), ValidArgsFunction: v.completeProfile, RunE: v.run(run)}
-	}
 	var session, always bool
-	approve := verb("approve PROFILE ID", "Let a waiting command run, this once unless a flag says more",
-		"  bulkhead approval approve acme k3m5x7q2w4e6r2t5\n  bulkhead approval approve acme k3m5x7q2w4e6r2t5 --always", 2,
+	approve := v.profileVerb("approve PROFILE ID", "Let a waiting command run, this once unless a flag says more",
+		"approval approve acme k3m5x7q2w4e6r2t5\n  bulkhead approval approve acme k3m5x7q2w4e6r2t5 --always", 2,
 		func(ctx context.Context, args []string) error {
 			switch {
 			case session && always:
@@ -31,12 +28,12 @@ func (v *invocation) newApproval() *cobra.Command {
 	approve.Flags().BoolVar(&session, "session", false, "do not ask about exactly this command again in that conversation")
 	approve.Flags().BoolVar(&always, "always", false, "do not ask about exactly this command again")
 	return group(&cobra.Command{Use: "approval", Short: "Approve or deny dangerous commands", Example: "  bulkhead approval list acme\n  bulkhead approval approve acme k3m5x7q2w4e6r2t5"},
-		verb("list PROFILE", "Show the commands that wait for an owner, the oldest first", "  bulkhead approval list acme", 1, v.listApprovals),
+		v.profileVerb("list PROFILE", "Show the commands that wait for an owner, the oldest first", "approval list acme", 1, v.listApprovals),
 		approve,
-		verb("deny PROFILE ID", "Refuse a waiting command", "  bulkhead approval deny acme k3m5x7q2w4e6r2t5", 2,
+		v.profileVerb("deny PROFILE ID", "Refuse a waiting command", "approval deny acme k3m5x7q2w4e6r2t5", 2,
 			func(ctx context.Context, args []string) error { return v.decide(ctx, args, approvals.Deny) }),
-		verb("standing PROFILE", "Show what is approved for a session or always", "  bulkhead approval standing acme", 1, v.listStanding),
-		verb("revoke PROFILE ID", "Revoke a standing approval, so that its command asks again", "  bulkhead approval revoke acme 5f0c1b7e9a3d4c62b8e17f04a9d3c6e2", 2, v.revokeStanding))
+		v.profileVerb("standing PROFILE", "Show what is approved for a session or always", "approval standing acme", 1, v.listStanding),
+		v.profileVerb("revoke PROFILE ID", "Revoke a standing approval, so that its command asks again", "approval revoke acme 5f0c1b7e9a3d4c62b8e17f04a9d3c6e2", 2, v.revokeStanding))
 }
 
 // listApprovals prints no table, since a command must be read whole.
@@ -91,10 +88,5 @@ func (v *invocation) listStanding(ctx context.Context, args []string) error {
 }
 
 func (v *invocation) revokeStanding(ctx context.Context, args []string) error {
-	if err := v.api.call(ctx, http.MethodDelete, profilePath(args[0], "standing-approvals", args[1]), nil, nil); err != nil {
-		return err
-	}
-	v.line("%s: revoked", args[1])
-	v.result(map[string]string{"revoked": args[1]})
-	return nil
+	return v.remove(ctx, profilePath(args[0], "standing-approvals", args[1]), args[1], "revoked")
 }

@@ -67,13 +67,3 @@ func auditCSV(entries []audit.Entry) string {
 	}
 	return asCSV(records)
 }
-
-func limitFlag(cmd *cobra.Command) *uint32 {
-	return cmd.Flags().Uint32("limit", 50, "show at most this `number` of entries; 0 is all")
-}
-
-func (v *invocation) noteOlder(next *string) {
-	if next != nil && !v.json {
-		v.note("There are older entries; raise --limit to see them.")
-	}
-}

@@ -4,14 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"net/http"
-	"os"
 	"path/filepath"
-	"strings"
 
-	"bulkhead/internal/egress"
 	"bulkhead/internal/media"
 )
 
@@ -60,69 +54,4 @@ func (c *conversation) saveFiles(ctx context.Context, files []attachment) (err e
 
 func (c *conversation) filePath(file attachment) string {
 	return profilePath(c.profile, "sessions", c.session, "files", file.ID)
-}
-
-// save downloads a file into dir, and returns where it is.
-func (c *client) save(ctx context.Context, path, dir, name string) (string, error) {
-	data, err := c.download(ctx, path)
-	if err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", err
-	}
-	out, err := createBeside(dir, name)
-	if err != nil {
-		return "", err
-	}
-	_, err = out.Write(data)
-	if err = errors.Join(err, out.Close()); err != nil {
-		_ = os.Remove(out.Name())
-	}
-	return out.Name(), err
-}
-
-// createBeside replaces no file and follows no link. It makes no hidden file, which a shell or an editor might obey.
-func createBeside(dir, name string) (*os.File, error) {
-	if name = media.CleanName(name); strings.HasPrefix(name, ".") {
-		name = "_" + name
-	}
-	extension := filepath.Ext(name)
-	stem := strings.TrimSuffix(name, extension)
-	for n := 2; ; n++ {
-		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if !errors.Is(err, fs.ErrExist) {
-			return file, err
-		}
-		name = fmt.Sprintf("%s-%d%s", stem, n, extension)
-	}
-}
-
-func (c *client) download(ctx context.Context, path string) ([]byte, error) {
-	limited, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(limited, http.MethodGet, c.url+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header = c.header()
-	if c.http == nil {
-		c.http = egress.NewClient()
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, c.unreachable(ctx, err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, c.refusal(response)
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, media.MaxBytes+1))
-	if err != nil {
-		return nil, c.unreachable(ctx, err)
-	}
-	if len(data) > media.MaxBytes {
-		return nil, c.stranger(response)
-	}
-	return data, nil
 }

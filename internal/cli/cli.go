@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -117,69 +115,6 @@ BULKHEAD_TOKEN_FILE. The exit status is 0 on success, 1 on failure and 2 on wron
 		}
 	}
 	return root
-}
-
-// group makes cmd a parent that does nothing by itself.
-func group(cmd *cobra.Command, verbs ...*cobra.Command) *cobra.Command {
-	cmd.Args, cmd.RunE, cmd.SuggestionsMinimumDistance = needVerb, needVerb, 2
-	cmd.AddCommand(verbs...)
-	return cmd
-}
-
-func needVerb(cmd *cobra.Command, args []string) error {
-	var names []string
-	for _, verb := range cmd.Commands() {
-		if verb.IsAvailableCommand() {
-			names = append(names, verb.Name())
-		}
-	}
-	if len(args) == 0 && !cmd.HasParent() {
-		return usagef("a verb is needed; `bulkhead init` sets up a first profile, and `bulkhead serve` runs the server")
-	}
-	if len(args) == 0 {
-		return usagef("a verb is needed: %s", strings.Join(names, ", "))
-	}
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return usagef("unknown verb %q; did you mean %s?", args[0], strings.Join(near, " or "))
-	}
-	return usagef("unknown verb %q; there are %s", args[0], strings.Join(names, ", "))
-}
-
-// takes checks the number of arguments. It never repeats one, which may be a secret.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		usage := cmd.Parent().CommandPath() + " " + cmd.Use
-		switch {
-		case len(args) < least:
-			return usagef("an argument is missing: %s", usage)
-		case len(args) > most:
-			return usagef("too many arguments (put a text of several words in quotes): %s", usage)
-		case slices.Contains(args, ""):
-			return usagef("an argument is empty: %s", usage)
-		}
-		return nil
-	}
-}
-
-// run makes a client verb. A signal ends its context, and the data folder is released however it ends.
-func (v *invocation) run(verb func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		if err := v.api.chooseTarget(cmd.Flags()); err != nil {
-			return err
-		}
-		signal.Ignore(syscall.SIGPIPE) // or a closed pipe would end the process before the release
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		defer stop()
-		err := verb(ctx, args)
-		return errors.Join(err, v.api.close())
-	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "dev"
 }
 
 // dataDir returns the data folder as an absolute path: the given one, or else ~/.bulkhead.

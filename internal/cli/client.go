@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"bulkhead/internal/egress"
@@ -24,6 +23,8 @@ const (
 	maxPageItems    = 1000
 	maxProblemBytes = 4 << 20
 )
+
+var errTooSlow = fmt.Errorf("no answer in %v", requestTimeout)
 
 // client calls the API of the server that the flags and variables name.
 type client struct {
@@ -88,24 +89,13 @@ func (c *client) call(ctx context.Context, method, path string, body, answer any
 	if !raw && body != nil {
 		data = []byte(encodeJSON(body, ""))
 	}
-	limited, cancel := context.WithTimeout(ctx, requestTimeout)
+	limited, cancel := context.WithTimeoutCause(ctx, requestTimeout, errTooSlow)
 	defer cancel()
-	request, err := http.NewRequestWithContext(limited, method, c.url+path, bytes.NewReader(data))
+	response, err := c.send(limited, method, path, bytes.NewReader(data), c.header())
 	if err != nil {
 		return err
 	}
-	request.Header = c.header()
-	if c.http == nil {
-		c.http = egress.NewClient()
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return c.unreachable(ctx, err)
-	}
 	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return c.refusal(response)
-	}
 	if data, err = io.ReadAll(response.Body); err != nil {
 		return c.unreachable(ctx, err)
 	}
@@ -117,12 +107,32 @@ func (c *client) call(ctx context.Context, method, path string, body, answer any
 	return nil
 }
 
+// send returns a response that is a success, whose body the caller closes.
+func (c *client) send(ctx context.Context, method, path string, body io.Reader, header http.Header) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	if err != nil {
+		return nil, err
+	}
+	if request.Header = header; c.http == nil {
+		c.http = egress.NewClient()
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, c.unreachable(ctx, err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer response.Body.Close()
+		return nil, c.refusal(response)
+	}
+	return response, nil
+}
+
 func (c *client) header() http.Header {
 	return http.Header{"Authorization": {"Bearer " + c.token.Reveal()}}
 }
 
 func (c *client) unreachable(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errTooSlow) {
 		return errInterrupted
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
@@ -160,36 +170,6 @@ func (c *client) stranger(response *http.Response) error {
 		detail += ". It redirects to " + brief(location, 200)
 	}
 	return &problem{Status: response.StatusCode, Code: "unexpected_answer", Detail: detail}
-}
-
-type page[T any] struct {
-	Items []T     `json:"items"`
-	Next  *string `json:"next"`
-}
-
-// list follows a list's cursors to its end, or to limit items if limit is not 0.
-func list[T any](ctx context.Context, c *client, path string, limit int) (page[T], error) {
-	all, separator := page[T]{Items: []T{}}, "?"
-	if strings.Contains(path, "?") {
-		separator = "&"
-	}
-	for cursor := ""; ; cursor = *all.Next {
-		size := maxPageItems
-		if limit > 0 {
-			size = min(size, limit-len(all.Items))
-		}
-		var part page[T]
-		if err := c.get(ctx, path+separator+url.Values{"limit": {number(size)}, "cursor": {cursor}}.Encode(), &part); err != nil {
-			return all, err
-		}
-		all.Items, all.Next = append(all.Items, part.Items...), part.Next
-		if all.Next == nil || limit > 0 && len(all.Items) >= limit {
-			return all, nil
-		}
-		if *all.Next == cursor {
-			return all, errors.New("the server sent the same page twice; check that no proxy drops the query")
-		}
-	}
 }
 
 type serverInfo struct {

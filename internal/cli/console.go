@@ -17,7 +17,7 @@ func (v *invocation) newConsole() *cobra.Command {
 				Path      string `json:"path"`
 				PublicURL string `json:"public_url"`
 			}
-			if err := v.api.call(ctx, http.MethodPost, "/api/v1/console/links", nil, &link); err != nil {
+			if err := v.api.call(ctx, http.MethodPost, apiPath("console", "links"), nil, &link); err != nil {
 				return err
 			}
 			if v.api.offline {

@@ -16,7 +16,7 @@ import (
 
 func (v *invocation) newCron() *cobra.Command {
 	change := func(action, short string) *cobra.Command {
-		return v.cronVerb(action+" PROFILE JOB", short, action+" acme digest", 2, func(ctx context.Context, args []string) error {
+		return v.profileVerb(action+" PROFILE JOB", short, "cron "+action+" acme digest", 2, func(ctx context.Context, args []string) error {
 			return v.changeJob(ctx, http.MethodPost, jobPath(args, action), nil)
 		})
 	}
@@ -24,20 +24,16 @@ func (v *invocation) newCron() *cobra.Command {
 		Use: "cron", Short: "Schedule jobs", Long: "Schedule jobs. JOB is a job's id or name.",
 		Example: "  bulkhead cron create acme 'every weekday at 9am' 'Sum up the news' --name digest --deliver telegram\n  bulkhead cron list acme",
 	},
-		v.cronVerb("list PROFILE", "Show the jobs, the next one first", "list acme", 1, v.listJobs),
+		v.profileVerb("list PROFILE", "Show the jobs, the next one first", "cron list acme", 1, v.listJobs),
 		v.newCronCreate(),
-		v.cronVerb("show PROFILE JOB", "Show a job with its next times and last run", "show acme digest", 2, v.showJob),
+		v.profileVerb("show PROFILE JOB", "Show a job with its next times and last run", "cron show acme digest", 2, v.showJob),
 		v.newCronEdit(),
 		change("pause", "Keep a job from falling due"),
 		change("resume", "Go on from a job's next time"),
 		v.newCronRun(),
 		v.newCronRuns(),
-		v.cronVerb("remove PROFILE JOB", "Delete a job with its runs", "remove acme digest", 2, v.removeJob),
+		v.profileVerb("remove PROFILE JOB", "Delete a job with its runs", "cron remove acme digest", 2, v.removeJob),
 		v.newCronNext())
-}
-
-func (v *invocation) cronVerb(use, short, example string, arguments int, run func(context.Context, []string) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Example: "  bulkhead cron " + example, Args: takes(arguments, arguments), ValidArgsFunction: v.completeProfile, RunE: v.run(run)}
 }
 
 func jobPath(args []string, rest ...string) string {
@@ -76,8 +72,8 @@ func jobFlags(cmd *cobra.Command, more map[string]string) func() map[string]any 
 
 func (v *invocation) newCronCreate() *cobra.Command {
 	var given func() map[string]any
-	cmd := v.cronVerb("create PROFILE SCHEDULE PROMPT", "Schedule a job, and show its next three times",
-		"create acme 'in 2h' 'Remind me to call the bank' --deliver telegram:1001", 3, func(ctx context.Context, args []string) error {
+	cmd := v.profileVerb("create PROFILE SCHEDULE PROMPT", "Schedule a job, and show its next three times",
+		"cron create acme 'in 2h' 'Remind me to call the bank' --deliver telegram:1001", 3, func(ctx context.Context, args []string) error {
 			fields := given()
 			fields["schedule"], fields["prompt"] = args[1], args[2]
 			return v.changeJob(ctx, http.MethodPost, profilePath(args[0], "jobs"), fields)
@@ -88,7 +84,7 @@ func (v *invocation) newCronCreate() *cobra.Command {
 
 func (v *invocation) newCronEdit() *cobra.Command {
 	var given func() map[string]any
-	cmd := v.cronVerb("edit PROFILE JOB", "Change what the flags name", "edit acme digest --schedule '0 8 * * 1-5'", 2, func(ctx context.Context, args []string) error {
+	cmd := v.profileVerb("edit PROFILE JOB", "Change what the flags name", "cron edit acme digest --schedule '0 8 * * 1-5'", 2, func(ctx context.Context, args []string) error {
 		if len(given()) == 0 {
 			return usagef("give a flag for what to change, such as --schedule or --prompt")
 		}
@@ -163,18 +159,13 @@ func (v *invocation) listJobs(ctx context.Context, args []string) error {
 }
 
 func (v *invocation) removeJob(ctx context.Context, args []string) error {
-	if err := v.api.call(ctx, http.MethodDelete, jobPath(args), nil, nil); err != nil {
-		return err
-	}
-	v.line("%s: removed", args[1])
-	v.result(map[string]string{"removed": args[1]})
-	return nil
+	return v.remove(ctx, jobPath(args), args[1], "removed")
 }
 
 func (v *invocation) newCronNext() *cobra.Command {
 	var zone, after string
 	var count int
-	cmd := v.cronVerb("next SCHEDULE", "Show when a schedule would fire", "next 'every weekday at 9am' --timezone Europe/Berlin", 1, func(ctx context.Context, args []string) error {
+	cmd := v.profileVerb("next SCHEDULE", "Show when a schedule would fire", "cron next 'every weekday at 9am' --timezone Europe/Berlin", 1, func(ctx context.Context, args []string) error {
 		if count < 1 || count > maxPageItems {
 			return usagef("--count must be from 1 to %d", maxPageItems)
 		}

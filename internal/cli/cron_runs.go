@@ -16,7 +16,7 @@ const runPollInterval = 250 * time.Millisecond
 
 func (v *invocation) newCronRun() *cobra.Command {
 	var detach bool
-	cmd := v.cronVerb("run PROFILE JOB", "Run a job now, and show how it ended", "run acme digest", 2, func(ctx context.Context, args []string) error {
+	cmd := v.profileVerb("run PROFILE JOB", "Run a job now, and show how it ended", "cron run acme digest", 2, func(ctx context.Context, args []string) error {
 		var run cron.JobRun
 		if err := v.api.call(ctx, http.MethodPost, jobPath(args, "run"), nil, &run); err != nil {
 			return err
@@ -55,17 +55,10 @@ func (v *invocation) awaitJobRun(ctx context.Context, profile string, run cron.J
 
 func (v *invocation) newCronRuns() *cobra.Command {
 	var limit *uint32
-	cmd := v.cronVerb("runs PROFILE JOB", "Show a job's runs, the newest first", "runs acme digest", 2, func(ctx context.Context, args []string) error {
-		found, err := list[cron.JobRun](ctx, v.api, jobPath(args, "runs"), int(*limit))
-		if err != nil {
-			return err
-		}
-		printTable(v.printer, found.Items, "It has not run yet.", "DUE\tSTATUS\tDELIVERY\tSESSION\tDETAIL", func(run cron.JobRun) []string {
+	cmd := v.profileVerb("runs PROFILE JOB", "Show a job's runs, the newest first", "cron runs acme digest", 2, func(ctx context.Context, args []string) error {
+		return showList(ctx, v, jobPath(args, "runs"), int(*limit), "It has not run yet.", "DUE\tSTATUS\tDELIVERY\tSESSION\tDETAIL", func(run cron.JobRun) []string {
 			return []string{timestamp(run.DueAt), run.Summary(), run.Delivery, run.SessionID, brief(runDetail(run), 80)}
 		})
-		v.noteOlder(found.Next)
-		v.result(found)
-		return nil
 	})
 	limit = limitFlag(cmd)
 	return cmd

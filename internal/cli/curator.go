@@ -120,18 +120,12 @@ func (v *invocation) runCurator(ctx context.Context, profile string, dry, wait b
 }
 
 func (v *invocation) listCurations(ctx context.Context, args []string) error {
-	found, err := list[curator.Curation](ctx, v.api, curationPath(args[0]), 0)
-	if err != nil {
-		return err
-	}
-	printTable(v.printer, found.Items, "The curator has not run yet.", "ID\tSTARTED\tCAUSE\tSTATUS\tTRANSITIONS\tCHANGES\tERROR", func(r curator.Curation) []string {
+	return showList(ctx, v, curationPath(args[0]), 0, "The curator has not run yet.", "ID\tSTARTED\tCAUSE\tSTATUS\tTRANSITIONS\tCHANGES\tERROR", func(r curator.Curation) []string {
 		if r.DryRun {
 			r.Cause += " (dry)"
 		}
 		return []string{r.ID, timestamp(r.StartedAt), r.Cause, r.Status, number(len(r.Transitions)), number(len(r.Changes)) + " " + r.ChangeSet, brief(r.Error, 60)}
 	})
-	v.result(found)
-	return nil
 }
 
 func (v *invocation) showCuration(ctx context.Context, args []string) error {

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"bulkhead/internal/backup"
-	"bulkhead/internal/egress"
 )
 
 const progressInterval = 5 * time.Second
@@ -21,23 +20,13 @@ func (c *client) stream(ctx context.Context, method, path, passphrase string, bo
 	if err := c.connect(ctx); err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
+	header := c.header()
+	if passphrase != "" {
+		header.Set("Bulkhead-Passphrase", passphrase)
+	}
+	response, err := c.send(ctx, method, path, body, header)
 	if err != nil {
 		return nil, err
-	}
-	if request.Header = c.header(); passphrase != "" {
-		request.Header.Set("Bulkhead-Passphrase", passphrase)
-	}
-	if c.http == nil {
-		c.http = egress.NewClient()
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, c.unreachable(ctx, err)
-	}
-	if response.StatusCode >= http.StatusMultipleChoices {
-		defer response.Body.Close()
-		return nil, c.refusal(response)
 	}
 	return response.Body, nil
 }

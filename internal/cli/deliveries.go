@@ -35,14 +35,7 @@ func (v *invocation) newDeliveries() *cobra.Command {
 		case *state != "" && !slices.Contains(states, *state):
 			return usagef("--state is one of %s", strings.Join(states, ", "))
 		}
-		found, err := list[gateway.Delivery](ctx, v.api, profilePath(args[0], "deliveries")+"?state="+*state, int(*limit))
-		if err != nil {
-			return err
-		}
-		printTable(v.printer, found.Items, "There is no such delivery.", "SEQ\tCREATED\tTO\tSTATE\tPARTS SENT\tNOTE", deliveryRow)
-		v.noteOlder(found.Next)
-		v.result(found)
-		return nil
+		return showList(ctx, v, profilePath(args[0], "deliveries")+"?state="+*state, int(*limit), "There is no such delivery.", "SEQ\tCREATED\tTO\tSTATE\tPARTS SENT\tNOTE", deliveryRow)
 	})
 	return cmd
 }
@@ -85,22 +78,4 @@ func deliveryRow(d gateway.Delivery) []string {
 		note += " (next try at " + timestamp(d.NotBefore) + ")"
 	}
 	return []string{number(d.Seq), timestamp(d.CreatedAt), strings.TrimSuffix(d.Platform+":"+d.Chat+":"+d.Thread, ":"), d.State, number(d.PartsSent), note}
-}
-
-func (v *invocation) newNotify() *cobra.Command {
-	return &cobra.Command{
-		Use: "notify PROFILE TEXT", Short: "Send a notice in Markdown to a profile's home chat", Example: `  bulkhead notify acme "The backup has **finished**."`,
-		Args: takes(2, 2), ValidArgsFunction: v.completeProfile,
-		RunE: v.run(func(ctx context.Context, args []string) error {
-			if err := v.api.call(ctx, http.MethodPost, profilePath(args[0], "notices"), map[string]string{"text": args[1]}, nil); err != nil {
-				return err
-			}
-			v.line("The notice is queued.")
-			if v.api.offline {
-				v.warn("no server is running, so it will be sent when one starts")
-			}
-			v.result(map[string]bool{"queued": true})
-			return nil
-		}),
-	}
 }

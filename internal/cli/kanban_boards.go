@@ -100,15 +100,9 @@ func (v *invocation) callBoard(ctx context.Context, method, name string, body an
 }
 
 func (v *invocation) listBoards(ctx context.Context, _ []string) error {
-	found, err := list[kanban.Board](ctx, v.api, apiPath("boards"), 0)
-	if err != nil {
-		return err
-	}
-	printTable(v.printer, found.Items, "T"+noBoards[1:]+".", "BOARD\tMEMBERS\tORCHESTRATOR\tDESCRIPTION", func(b kanban.Board) []string {
+	return showList(ctx, v, apiPath("boards"), 0, "T"+noBoards[1:]+".", "BOARD\tMEMBERS\tORCHESTRATOR\tDESCRIPTION", func(b kanban.Board) []string {
 		return []string{b.Name, brief(strings.Join(b.Members, ","), 60), b.Orchestrator, brief(b.Description, 60)}
 	})
-	v.result(found)
-	return nil
 }
 
 func (v *invocation) newBoardDelete() *cobra.Command {
@@ -117,12 +111,7 @@ func (v *invocation) newBoardDelete() *cobra.Command {
 		if !yes {
 			return usagef("this deletes every task of the board for good; add --yes to do it")
 		}
-		if err := v.api.call(ctx, http.MethodDelete, apiPath("boards", args[0]), nil, nil); err != nil {
-			return err
-		}
-		v.line("%s: deleted", args[0])
-		v.result(map[string]string{"deleted": args[0]})
-		return nil
+		return v.remove(ctx, apiPath("boards", args[0]), args[0], "deleted")
 	})
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "confirm it")
 	return cmd

@@ -150,12 +150,7 @@ func (v *invocation) attachToTask(ctx context.Context, task kanban.Task, args []
 }
 
 func (v *invocation) deleteTask(ctx context.Context, task kanban.Task, _ []string) error {
-	if err := v.api.call(ctx, http.MethodDelete, taskPath(task), nil, nil); err != nil {
-		return err
-	}
-	v.line("%s: deleted", task.ID)
-	v.result(map[string]string{"deleted": task.ID})
-	return nil
+	return v.remove(ctx, taskPath(task), task.ID, "deleted")
 }
 
 func (v *invocation) newSubscription(verb, short string) *cobra.Command {

@@ -43,15 +43,9 @@ func (v *invocation) newTaskList() *cobra.Command {
 func (v *invocation) newTaskLog() *cobra.Command {
 	var named string
 	show := func(ctx context.Context, path string) error {
-		found, err := list[kanban.TaskEvent](ctx, v.api, path, 0)
-		if err != nil {
-			return err
-		}
-		printTable(v.printer, found.Items, "Nothing has happened yet.", "TIME\tTASK\tEVENT\tBY\tTEXT", func(e kanban.TaskEvent) []string {
+		return showList(ctx, v, path, 0, "Nothing has happened yet.", "TIME\tTASK\tEVENT\tBY\tTEXT", func(e kanban.TaskEvent) []string {
 			return []string{timestamp(e.At), e.Task, e.Kind, e.Actor, brief(e.Text, 70)}
 		})
-		v.result(found)
-		return nil
 	}
 	cmd := v.kanbanVerb("log [ID]", "Show the events of a task, or of a whole board", "log ID", 0, 1, func(ctx context.Context, args []string) error {
 		if len(args) > 0 {
@@ -74,22 +68,6 @@ func (v *invocation) taskReaders() []*cobra.Command {
 		v.kanbanVerb("show ID", "Show a task, its result, and why it cannot start", "show ID", 1, 1, v.onTask(v.showTask)),
 		v.kanbanVerb("run ID [RUN]", "Show a task's last run, or another, with the prompt and tools that it was given", "run ID", 1, 2, v.onTask(v.showTaskRun)),
 		v.kanbanVerb("transcript ID [RUN]", "Show the transcript of a task's last run, or of another", "transcript ID", 1, 2, v.onTask(v.showTaskTranscript)),
-	}
-}
-
-// printFields takes labels and values in turn, and leaves out those that are empty.
-func (v *invocation) printFields(pairs ...string) {
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			v.line("%-14s %s", pairs[i]+":", oneLine(pairs[i+1]))
-		}
-	}
-}
-
-// printPassage indents a text, so that none of it passes for a heading.
-func (v *invocation) printPassage(heading, text string) {
-	if text != "" {
-		v.line("\n%s:\n  %s", heading, strings.ReplaceAll(text, "\n", "\n  "))
 	}
 }
 

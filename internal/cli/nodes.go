@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ func (v *invocation) newNodes() *cobra.Command {
 		var found struct {
 			Items []cluster.NodeStatus `json:"items"`
 		}
-		if err := v.api.call(ctx, http.MethodGet, "/api/v1/nodes", nil, &found); err != nil {
+		if err := v.api.get(ctx, apiPath("nodes"), &found); err != nil {
 			return err
 		}
 		if v.api.offline { // this command is no server

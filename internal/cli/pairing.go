@@ -11,11 +11,8 @@ import (
 )
 
 func (v *invocation) newPairing() *cobra.Command {
-	verb := func(use, short, example string, arguments int, run func(context.Context, []string) error) *cobra.Command {
-		return &cobra.Command{Use: use, Short: short, Example: "  bulkhead pairing " + example, Args: takes(arguments, arguments), ValidArgsFunction: v.completeProfile, RunE: v.run(run)}
-	}
 	var role string
-	approve := verb("approve PROFILE CODE", "Let in the stranger who has a code", "approve acme K7M2XQ4P --role member", 2, func(ctx context.Context, args []string) error {
+	approve := v.profileVerb("approve PROFILE CODE", "Let in the stranger who has a code", "pairing approve acme K7M2XQ4P --role member", 2, func(ctx context.Context, args []string) error {
 		if !slices.Contains([]string{"guest", "member", "owner"}, role) {
 			return usagef("--role takes guest, member or owner")
 		}
@@ -23,24 +20,18 @@ func (v *invocation) newPairing() *cobra.Command {
 	})
 	approve.Flags().StringVar(&role, "role", "guest", "their `role`: guest, member or owner")
 	return group(&cobra.Command{Use: "pairing", Short: "Let strangers use a profile's bots", Example: "  bulkhead pairing list acme\n  bulkhead pairing approve acme K7M2XQ4P"},
-		verb("list PROFILE", "Show who is paired, and who has asked", "list acme", 1, v.listPairings),
+		v.profileVerb("list PROFILE", "Show who is paired, and who has asked", "pairing list acme", 1, v.listPairings),
 		approve,
-		verb("deny PROFILE CODE", "Turn a stranger away, with no new code for a day", "deny acme K7M2XQ4P", 2, func(ctx context.Context, args []string) error {
+		v.profileVerb("deny PROFILE CODE", "Turn a stranger away, with no new code for a day", "pairing deny acme K7M2XQ4P", 2, func(ctx context.Context, args []string) error {
 			return v.decidePairing(ctx, args[0], "deny", map[string]string{"code": args[1]})
 		}),
-		verb("revoke PROFILE PERSON", "End a pairing at once, or forget a request or a denial", "revoke acme telegram:1001", 2, v.revokePairing))
+		v.profileVerb("revoke PROFILE PERSON", "End a pairing at once, or forget a request or a denial", "pairing revoke acme telegram:1001", 2, v.revokePairing))
 }
 
 func (v *invocation) listPairings(ctx context.Context, args []string) error {
-	found, err := list[gateway.Pairing](ctx, v.api, profilePath(args[0], "pairings"), 0)
-	if err != nil {
-		return err
-	}
-	printTable(v.printer, found.Items, "Nobody is paired or waiting.", "PERSON\tSTATE\tROLE\tCODE\tASKED\tNAME", func(p gateway.Pairing) []string {
+	return showList(ctx, v, profilePath(args[0], "pairings"), 0, "Nobody is paired or waiting.", "PERSON\tSTATE\tROLE\tCODE\tASKED\tNAME", func(p gateway.Pairing) []string {
 		return []string{p.Person, p.State, string(p.Role), p.Code, timestamp(p.CreatedAt), oneLine(p.Name)}
 	})
-	v.result(found)
-	return nil
 }
 
 func (v *invocation) decidePairing(ctx context.Context, profile, decision string, body map[string]string) error {
@@ -58,10 +49,5 @@ func (v *invocation) decidePairing(ctx context.Context, profile, decision string
 }
 
 func (v *invocation) revokePairing(ctx context.Context, args []string) error {
-	if err := v.api.call(ctx, http.MethodDelete, profilePath(args[0], "pairings", args[1]), nil, nil); err != nil {
-		return err
-	}
-	v.line("%s: revoked", args[1])
-	v.result(map[string]string{"revoked": args[1]})
-	return nil
+	return v.remove(ctx, profilePath(args[0], "pairings", args[1]), args[1], "revoked")
 }

@@ -133,3 +133,19 @@ func brief(text string, limit int) string {
 func timestamp(at time.Time) string { return at.Local().Format(time.RFC3339) }
 
 func number[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+// printFields takes labels and values in turn, and leaves out those that are empty.
+func (p *printer) printFields(pairs ...string) {
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			p.line("%-14s %s", pairs[i]+":", oneLine(pairs[i+1]))
+		}
+	}
+}
+
+// printPassage indents a text, so that none of it passes for a heading.
+func (p *printer) printPassage(heading, text string) {
+	if text != "" {
+		p.line("\n%s:\n  %s", heading, strings.ReplaceAll(text, "\n", "\n  "))
+	}
+}

@@ -116,17 +116,7 @@ func (v *invocation) deleteProfile(ctx context.Context, name string, confirmed b
 			return errors.New("nothing was deleted")
 		}
 	}
-	return v.remove(ctx, profilePath(name), name)
-}
-
-// remove deletes what is at path, and reports it by name.
-func (v *invocation) remove(ctx context.Context, path, name string) error {
-	if err := v.api.call(ctx, http.MethodDelete, path, nil, nil); err != nil {
-		return err
-	}
-	v.line("%s: deleted", name)
-	v.result(map[string]string{"deleted": name})
-	return nil
+	return v.remove(ctx, profilePath(name), name, "deleted")
 }
 
 func (v *invocation) checkProfile(ctx context.Context, name string) error {

@@ -49,7 +49,7 @@ all of standard input, less a byte-order mark and one final line ending.`,
 			Use: "delete {PROFILE | --shared} NAME", Short: "Delete a secret",
 			Example: "  bulkhead secret delete acme OLD_KEY\n  bulkhead secret delete --shared TEAM_KEY",
 		}, 1, func(ctx context.Context, profile string, names []string) error {
-			return v.remove(ctx, secretsPath(profile, names...), names[0])
+			return v.remove(ctx, secretsPath(profile, names...), names[0], "deleted")
 		}),
 		&cobra.Command{
 			Use: "import PROFILE FILE", Short: "Set every secret of a .env file, or none; - is standard input",
@@ -156,13 +156,7 @@ func (c *client) putSecret(ctx context.Context, profile, name, value string) err
 }
 
 func (v *invocation) listSecrets(ctx context.Context, profile string, _ []string) error {
-	found, err := list[secrets.Listing](ctx, v.api, secretsPath(profile), 0)
-	if err != nil {
-		return err
-	}
-	printTable(v.printer, found.Items, "No secret is stored.", "NAME\tUPDATED", func(s secrets.Listing) []string { return []string{s.Name, timestamp(s.UpdatedAt)} })
-	v.result(found)
-	return nil
+	return showList(ctx, v, secretsPath(profile), 0, "No secret is stored.", "NAME\tUPDATED", func(s secrets.Listing) []string { return []string{s.Name, timestamp(s.UpdatedAt)} })
 }
 
 func (v *invocation) importSecrets(ctx context.Context, args []string) error {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -130,15 +128,6 @@ func (f *serveFlags) check(t Terminal) (err error) {
 	return err
 }
 
-// webURL returns nil unless text is a plain http or https URL.
-func webURL(text string) *url.URL {
-	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
-		return nil
-	}
-	return parsed
-}
-
 func (f *serveFlags) serve(ctx context.Context, t Terminal, out *printer) error {
 	// Caught from before the start, so that an early SIGHUP does not kill the process.
 	reload, stop := make(chan os.Signal, 1), make(chan os.Signal, 1)
@@ -182,43 +171,4 @@ func (f *serveFlags) serve(ctx context.Context, t Terminal, out *printer) error 
 		err = stopErr
 	}
 	return err
-}
-
-func (f *serveFlags) showDemo(server *app.App, t Terminal) error {
-	names, err := server.AddDemoProfiles()
-	if err != nil {
-		return err
-	}
-	data := ""
-	if usual, _ := t.dataDir(""); usual != f.DataDir {
-		data = " --data " + shellQuote(f.DataDir)
-	}
-	token := "$(cat " + shellQuote(filepath.Join(f.DataDir, app.AdminTokenFile)) + ")"
-	if file := t.Getenv("BULKHEAD_ADMIN_TOKEN_FILE"); file != "" {
-		token = "$(cat " + shellQuote(file) + ")"
-	} else if t.Getenv("BULKHEAD_ADMIN_TOKEN") != "" {
-		token = "$BULKHEAD_ADMIN_TOKEN"
-	}
-	fmt.Fprintf(t.Out, `
-The demo profiles %[1]s and %[2]s use the offline echo model. In another terminal:
-
-  %[3]s chat%[4]s %[1]s "Hello"
-  %[3]s chat%[4]s %[2]s
-
-  curl -H "Authorization: Bearer %[5]s" -d '{"text": "Hello"}' \
-    '%[6]s/api/v1/profiles/%[1]s/sessions/demo/messages?wait=true'
-
-For a real model and a Telegram bot:
-
-  %[3]s init%[4]s
-
-`, names[0], names[1], program(), data, token, server.URL())
-	return nil
-}
-
-func shellQuote(word string) string {
-	if !strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#!~") {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -36,7 +36,7 @@ func (v *invocation) newSession() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return v.remove(ctx, path, args[1])
+				return v.remove(ctx, path, args[1], "deleted")
 			}),
 		})
 }

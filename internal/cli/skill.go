@@ -68,15 +68,9 @@ func (v *invocation) listSkills(ctx context.Context, profile string, archived bo
 	if archived {
 		path, none = path+"?state="+skills.Archived, "No skill is archived."
 	}
-	found, err := list[skills.Skill](ctx, v.api, path, 0)
-	if err != nil {
-		return err
-	}
-	printTable(v.printer, found.Items, none, "NAME\tSTATE\tORIGIN\tTEMPLATE\tVERSION\tUSES\tDESCRIPTION", func(s skills.Skill) []string {
+	return showList(ctx, v, path, 0, none, "NAME\tSTATE\tORIGIN\tTEMPLATE\tVERSION\tUSES\tDESCRIPTION", func(s skills.Skill) []string {
 		return []string{s.Name, s.State, s.Origin, s.Template, number(s.Version), number(s.Uses), brief(s.Description, 60)}
 	})
-	v.result(found)
-	return nil
 }
 
 // skillAt is the path of one version of a skill, or with 0 of the current one.
@@ -131,15 +125,9 @@ func (v *invocation) showSkill(ctx context.Context, args []string, version int64
 }
 
 func (v *invocation) skillHistory(ctx context.Context, args []string) error {
-	found, err := list[skills.Version](ctx, v.api, skillPath(args[0], args[1], "versions"), 0)
-	if err != nil {
-		return err
-	}
-	printTable(v.printer, found.Items, "", "VERSION\tSAVED\tACTION\tAUTHOR\tDESCRIPTION", func(s skills.Version) []string {
+	return showList(ctx, v, skillPath(args[0], args[1], "versions"), 0, "", "VERSION\tSAVED\tACTION\tAUTHOR\tDESCRIPTION", func(s skills.Version) []string {
 		return []string{number(s.Version), timestamp(s.CreatedAt), s.Action, s.Author, brief(s.Description, 60)}
 	})
-	v.result(found)
-	return nil
 }
 
 func (v *invocation) restoreSkill(ctx context.Context, args []string) error {
@@ -165,10 +153,5 @@ func (v *invocation) restoreSkill(ctx context.Context, args []string) error {
 }
 
 func (v *invocation) archiveSkill(ctx context.Context, args []string) error {
-	if err := v.api.call(ctx, http.MethodDelete, skillPath(args[0], args[1]), nil, nil); err != nil {
-		return err
-	}
-	v.line("%s: archived", args[1])
-	v.result(map[string]string{"archived": args[1]})
-	return nil
+	return v.remove(ctx, skillPath(args[0], args[1]), args[1], "archived")
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 	"unicode"
@@ -83,9 +84,9 @@ func (c *client) trustAuthority() error {
 }
 
 func (c *client) findServer() bool {
-	url, token, found := app.Find(c.folder)
+	address, token, found := app.Find(c.folder)
 	if found {
-		c.url, c.token = url, token
+		c.url, c.token = address, token
 	}
 	return found
 }
@@ -133,4 +134,20 @@ func (t Terminal) token() (none secrets.Value, err error) {
 		return none, fmt.Errorf("%s should hold one token, on one line", source)
 	}
 	return secrets.NewValue(text), nil
+}
+
+// webURL returns nil unless text is a plain http or https URL.
+func webURL(text string) *url.URL {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
+		return nil
+	}
+	return parsed
+}
+
+func shellQuote(word string) string {
+	if !strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#!~") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

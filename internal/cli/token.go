@@ -67,15 +67,9 @@ func (v *invocation) newTokenCreate() *cobra.Command {
 }
 
 func (v *invocation) listTokens(ctx context.Context, _ []string) error {
-	found, err := list[tokens.Token](ctx, v.api, apiPath("tokens"), 0)
-	if err != nil {
-		return err
-	}
-	printTable(v.printer, found.Items, "No token has been created.", "ID\tROLE\tPROFILE\tCREATED\tNAME", func(t tokens.Token) []string {
+	return showList(ctx, v, apiPath("tokens"), 0, "No token has been created.", "ID\tROLE\tPROFILE\tCREATED\tNAME", func(t tokens.Token) []string {
 		return []string{t.ID, string(t.Role), t.Profile, timestamp(t.CreatedAt), t.Name}
 	})
-	v.result(found)
-	return nil
 }
 
 func (v *invocation) revokeToken(ctx context.Context, args []string) error {
@@ -83,10 +77,5 @@ func (v *invocation) revokeToken(ctx context.Context, args []string) error {
 	if strings.HasPrefix(id, "bh_") { // it would be written to the audit log
 		return usagef("that is a token's value; give its id, from `bulkhead token list`")
 	}
-	if err := v.api.call(ctx, http.MethodDelete, apiPath("tokens", id), nil, nil); err != nil {
-		return err
-	}
-	v.line("%s: revoked", id)
-	v.result(map[string]string{"revoked": id})
-	return nil
+	return v.remove(ctx, apiPath("tokens", id), id, "revoked")
 }

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"encoding/csv"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -31,7 +29,7 @@ func (v *invocation) newUsage() *cobra.Command {
 	cmd.Flags().StringVar(&flags.to, "to", "", "the last `day` or month, which is included")
 	cmd.Flags().StringSliceVar(&flags.by, "by", nil, "the `groups`, of "+strings.Join(usage.Groups(), ", ")+" (default "+usage.DefaultGrouping+")")
 	cmd.Flags().BoolVar(&flags.csv, "csv", false, "print CSV, with exact costs and no row of totals")
-	completeFlag(cmd, "by", cobra.FixedCompletions(usage.Groups(), cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "by", oneOf(usage.Groups()...))
 	return cmd
 }
 
@@ -100,9 +98,6 @@ func usageCells(groups []string, r usage.Row) (cells []string) {
 	return append(cells, number(r.Calls), number(r.InputTokens), number(r.OutputTokens), number(r.CachedTokens), number(r.CacheWriteTokens))
 }
 
-// formula finds what a spreadsheet would run, also where it splits the line at semicolons.
-var formula = regexp.MustCompile(`(^|[;\t\n])([\s"]*[-=+@])`)
-
 func usageCSV(groups []string, rows []usage.Row) string {
 	records := [][]string{append(groups[:len(groups):len(groups)], "calls", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens", "cost_usd")}
 	for _, row := range rows {
@@ -110,16 +105,4 @@ func usageCSV(groups []string, rows []usage.Row) string {
 		records = append(records, append(cells, strconv.FormatFloat(row.CostUSD, 'f', -1, 64)))
 	}
 	return asCSV(records)
-}
-
-// asCSV keeps text from running as a formula.
-func asCSV(records [][]string) string {
-	for _, cells := range records {
-		for i := range cells {
-			cells[i] = formula.ReplaceAllString(cells[i], "$1'$2")
-		}
-	}
-	var text strings.Builder
-	_ = csv.NewWriter(&text).WriteAll(records) // into memory
-	return text.String()
 }
