@@ -1,7 +1,7 @@
 # Three profiles that work on one board. The lead talks to you and splits what you ask for; the others do the parts.
 #
 #   bulkhead apply -f examples/team.yaml
-#   bulkhead secret set lead ANTHROPIC_API_KEY        (and the same for researcher and writer)
+#   bulkhead secret set lead ANTHROPIC_API_KEY    # and the same for researcher and writer
 #   bulkhead kanban board set team --members lead,researcher,writer --orchestrator lead
 #   bulkhead serve
 #
