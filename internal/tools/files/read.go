@@ -85,6 +85,9 @@ func look(name string, file *os.File, size int64) (tools.Result, error) {
 		return tools.Result{}, err
 	}
 	found := media.New(path.Base(name), data)
+	if size > media.MaxBytes && strings.HasPrefix(found.Type, "image/") {
+		return tools.Result{}, tools.Refuse("%s is a picture of %d bytes, and the limit is %d MiB; scale it down", name, size, media.MaxBytes>>20)
+	}
 	if found.Picture == nil || size > media.MaxBytes {
 		return tools.Result{}, tools.Refuse("%s is a binary file (%s, %d bytes), which cannot be shown as text; use a program on it, or send it with send_file", name, found.Type, size)
 	}
