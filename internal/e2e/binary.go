@@ -15,13 +15,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"bulkhead/internal/store/storetest"
 )
-
-// Patience is how long a test waits for an event before it fails. Nothing is expected to come near it.
-const Patience = 60 * time.Second
 
 // binary is set once, by Run.
 var binary string
@@ -89,14 +85,4 @@ func Exec(t testing.TB, env []string, stdin string, args ...string) Result {
 		t.Fatalf("bulkhead %v: %v\n%s", args, err, &stderr)
 	}
 	return Result{Status: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
-}
-
-// Eventually waits for a state that no event announces.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

@@ -192,10 +192,31 @@ func (c *Client) Status(profile string) Status {
 // AwaitIdle waits until a profile has no turn queued or running. A reply comes a moment before its turn has ended.
 func (c *Client) AwaitIdle(profile string) {
 	c.t.Helper()
-	Eventually(c.t, profile+" is idle", func() bool {
+	Eventually(c.t, profile+" is idle", func() bool { return c.Status(profile).turns() == 0 })
+}
+
+// AwaitDelivered waits until a profile's bots have nothing to send. A platform shows a message a moment before it is recorded as sent.
+func (c *Client) AwaitDelivered(profile string) {
+	c.t.Helper()
+	Eventually(c.t, profile+" has delivered all", func() bool { return c.Status(profile).undelivered() == 0 })
+}
+
+// AwaitSettled waits until a profile has nothing left to answer or send.
+func (c *Client) AwaitSettled(profile string) {
+	c.t.Helper()
+	Eventually(c.t, profile+" has settled", func() bool {
 		status := c.Status(profile)
-		return status.Queued+status.Running == 0
+		return status.turns()+status.undelivered() == 0
 	})
+}
+
+func (s Status) turns() int { return s.Queued + s.Running }
+
+func (s Status) undelivered() (sum int) {
+	for _, channel := range s.Channels {
+		sum += channel.Undelivered
+	}
+	return sum
 }
 
 // Metric returns the sum of the series that start with a prefix, such as `bulkhead_turns_total{outcome="replied"`.

@@ -19,31 +19,31 @@ func reload(t *testing.T, s *e2e.Server, path string, documents ...string) {
 }
 
 func TestConfigFileManagesItsProfiles(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models := startModel(t)
 		path := tempFile(t, "\ufeffname: a\r\n"+on(models)+"soul: the first soul\r\n---\r\nname: b\r\n"+echo)
 		s.Args = []string{"--config", path}
 		s.Start().PutProfile("by-hand", echo)
 		holds(t, "the prompt", requestOf(t, s, models, "a").System, "the first soul")
-		equal(t, "a is managed", s.Status("a").Managed, true)
+		e2e.Equal(t, "a is managed", s.Status("a").Managed, true)
 		s.Do("PUT", at("a"), echo).WantProblem(409, "profile_managed", "SIGHUP")
 		s.Do("DELETE", at("a"), nil).WantProblem(409, "profile_managed")
-		equal(t, "apply", apply(s, "name: a\n"+echo), "a:refused")
+		e2e.Equal(t, "apply", apply(s, "name: a\n"+echo), "a:refused")
 		s.SetSecret("a", "KEY", "secrets are not in the file")
 
 		reload(t, s, path, "name: a\n"+on(models)+"soul: the second soul", "name: c\n"+echo)
 		holds(t, "the prompt", requestOf(t, s, models, "a").System, "the second soul")
 		for name, managed := range map[string]bool{"b": false, "c": true, "by-hand": false} {
-			equal(t, name+" is managed", s.Status(name).Managed, managed)
+			e2e.Equal(t, name+" is managed", s.Status(name).Managed, managed)
 			holds(t, name+"'s reply", s.Ask(name, "s", "hello"), "hello")
 		}
 		s.Do("DELETE", at("b"), nil).Want(204)
 		holds(t, "the audit log", auditLines(s.Client, "/api/v1/audit"), "config profile.put a updated done", "config profile.put b released done")
 
 		reload(t, s, path) // as an editor leaves it for a moment
-		equal(t, "a is managed after an empty file", s.Status("a").Managed, true)
+		e2e.Equal(t, "a is managed after an empty file", s.Status("a").Managed, true)
 		from := len(s.Log())
-		must(t, os.Remove(path))
+		e2e.Must(t, os.Remove(path))
 		s.Signal(syscall.SIGHUP)
 		s.AwaitLog(from, "the config file was not applied")
 		holds(t, "the prompt", requestOf(t, s, models, "a").System, "the second soul")
@@ -56,7 +56,7 @@ func TestConfigFileManagesItsProfiles(t *testing.T) {
 }
 
 func TestBrokenDocumentKeepsItsLastGoodSettings(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models := startModel(t)
 		a, b := "name: a\n"+echo, "name: b\n"+on(models)+"toolsets: []\n"
 		path := tempFile(t, a+"---\n"+b)
@@ -65,7 +65,7 @@ func TestBrokenDocumentKeepsItsLastGoodSettings(t *testing.T) {
 		check := func() {
 			t.Helper()
 			holds(t, "b's error", s.Status("b").ConfigError, "line 8")
-			equal(t, "b's tools", len(requestOf(t, s, models, "b").Tools), 0)
+			e2e.Equal(t, "b's tools", len(requestOf(t, s, models, "b").Tools), 0)
 			holds(t, "a's reply", s.Ask("a", "s", "hello"), "hello")
 			s.Send("never-good", "s", "", "hello").WantProblem(409, "profile_broken", "mdoel")
 		}
@@ -76,7 +76,7 @@ func TestBrokenDocumentKeepsItsLastGoodSettings(t *testing.T) {
 		check()
 
 		reload(t, s, path, a, b, "name: never-good\n"+echo)
-		equal(t, "b's error once mended", s.Status("b").ConfigError, "")
+		e2e.Equal(t, "b's error once mended", s.Status("b").ConfigError, "")
 		holds(t, "the mended one's reply", s.Ask("never-good", "s", "hello"), "hello")
 	})
 }
@@ -109,7 +109,7 @@ func TestLooseValuesGetTheirEvidentMeaningOrANamedError(t *testing.T) {
 		} else if answer.Status != 200 {
 			t.Errorf("%s: %s", c.setting, answer.Body)
 		} else {
-			equal(t, c.setting, effective(s, "acme")[c.path], c.want+" from acme")
+			e2e.Equal(t, c.setting, effective(s, "acme")[c.path], c.want+" from acme")
 		}
 	}
 }
@@ -122,5 +122,5 @@ func TestVariableReferenceIsNeverSentAsAKey(t *testing.T) {
 	s.PutProfile("imported", keyed(models))
 	s.Do("POST", at("imported", "secrets"), "MODEL_KEY=${UNSET}").Want(200, `"imported":[]`, "line 1")
 	s.Send("imported", "s", "", "hello").WantProblem(409, "profile_not_ready", "MODEL_KEY")
-	equal(t, "model calls", len(models.Requests()), 0)
+	e2e.Equal(t, "model calls", len(models.Requests()), 0)
 }

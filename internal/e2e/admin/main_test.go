@@ -67,13 +67,6 @@ func requestOf(t *testing.T, s *e2e.Server, models *model.Server, profile string
 	return awaitRequest(t, models, text)
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func holds(t *testing.T, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
@@ -92,16 +85,9 @@ func lacks(t *testing.T, what, text string, parts ...string) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func writeFile(t *testing.T, path, text string) string {
 	t.Helper()
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	e2e.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -113,7 +99,7 @@ func tempFile(t *testing.T, text string) string {
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	e2e.Must(t, err)
 	return string(data)
 }
 
@@ -121,7 +107,7 @@ func readFile(t *testing.T, path string) string {
 func folderBytes(t *testing.T, s *e2e.Server) string {
 	t.Helper()
 	entries, err := os.ReadDir(s.Data)
-	must(t, err)
+	e2e.Must(t, err)
 	var all strings.Builder
 	for _, entry := range entries {
 		if !entry.IsDir() {
@@ -131,29 +117,10 @@ func folderBytes(t *testing.T, s *e2e.Server) string {
 	return all.String()
 }
 
-func openDatabase(t *testing.T, s *e2e.Server) *sql.DB {
-	t.Helper()
-	driver, source := "pgx", s.Database
-	if source == "" {
-		driver, source = "sqlite", filepath.Join(s.Data, "bulkhead.db")+"?_pragma=busy_timeout(30000)"
-	}
-	db, err := sql.Open(driver, source)
-	must(t, err)
-	return db
-}
-
-func execute(t *testing.T, s *e2e.Server, statement string) {
-	t.Helper()
-	db := openDatabase(t, s)
-	defer db.Close()
-	_, err := db.Exec(statement)
-	must(t, err)
-}
-
 // rows returns every row of every table but the skipped ones, as sorted lines that start with the table's name.
 func rows(t *testing.T, s *e2e.Server, skipped ...string) string {
 	t.Helper()
-	db := openDatabase(t, s)
+	db := s.OpenDatabase()
 	defer db.Close()
 	tables := `SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'`
 	if s.Database != "" {
@@ -175,23 +142,23 @@ func rows(t *testing.T, s *e2e.Server, skipped ...string) string {
 func query(t *testing.T, db *sql.DB, text string) (lines []string) {
 	t.Helper()
 	result, err := db.Query(text)
-	must(t, err)
+	e2e.Must(t, err)
 	defer result.Close()
 	columns, err := result.Columns()
-	must(t, err)
+	e2e.Must(t, err)
 	values, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))
 	for i := range values {
 		targets[i] = &values[i]
 	}
 	for result.Next() {
-		must(t, result.Scan(targets...))
+		e2e.Must(t, result.Scan(targets...))
 		var fields []string
 		for _, value := range values {
 			fields = append(fields, value.String)
 		}
 		lines = append(lines, strings.Join(fields, " "))
 	}
-	must(t, result.Err())
+	e2e.Must(t, result.Err())
 	return lines
 }
 

@@ -9,14 +9,14 @@ import (
 )
 
 func TestAMistypedDryRunAppliesNothing(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().Do(http.MethodPost, "/api/v1/apply?dry-run=true", "name: a\nmodel: {provider: echo}").WantProblem(http.StatusUnprocessableEntity, "invalid_request", "query")
 		s.Do(http.MethodGet, e2e.ProfilePath("a"), nil).Want(http.StatusNotFound)
 	})
 }
 
 func TestSecretsThatWillNotWorkAsExpectedAreWarnedOf(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("a", "model: {provider: echo}\nsecret_sources: {KEY: {env: ELSEWHERE}}")
 		if set := s.CLI("a-rotated-key", "secret", "set", "a", "KEY"); set.Status != 0 || !strings.Contains(set.Stderr, "KEY is stored but not used") {
 			t.Errorf("secret set: %+v", set)
@@ -29,7 +29,7 @@ func TestSecretsThatWillNotWorkAsExpectedAreWarnedOf(t *testing.T) {
 }
 
 func TestOneProfilesSecretDoesNotCensorAnothersAuditEntries(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("a", "model: {provider: echo}")
 		s.PutProfile("b", "model: {provider: echo}")
 		s.SetSecret("a", "ANY", "MODEL_KEY")
@@ -39,7 +39,7 @@ func TestOneProfilesSecretDoesNotCensorAnothersAuditEntries(t *testing.T) {
 }
 
 func TestTheDemoDoesNotPassOffARealProfileAsOffline(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("home", "model: {provider: openai, name: real}")
 		s.Stop()
 		s.Args = []string{"--demo"}
@@ -51,7 +51,7 @@ func TestTheDemoDoesNotPassOffARealProfileAsOffline(t *testing.T) {
 }
 
 func TestEffectiveValuesSayWhichAreInactive(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("a", "template: true\nchannels: {slack: {}}")
 		s.Do(http.MethodGet, e2e.ProfilePath("a", "effective"), nil).Want(http.StatusOK,
 			`{"path":"channels.slack.pace","value":true,"source":"default","inactive":true}`, `{"path":"max_steps","value":90,"source":"default"}`)

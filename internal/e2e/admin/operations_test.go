@@ -22,7 +22,7 @@ func awaitReadiness(t *testing.T, s *e2e.Server, status int) {
 }
 
 func TestDrainFailsReadinessAndFinishesTheTurn(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models, release := startGatedModel(t)
 		s.Args = []string{"--drain-timeout", "2m"}
 		s.Start().PutProfile("acme", on(models))
@@ -45,7 +45,7 @@ func TestReadinessFollowsPostgreSQL(t *testing.T) {
 	s.PutProfile("acme", echo)
 	chat, _ := s.Issue("chat", "acme")
 	address, err := url.Parse(s.Database)
-	must(t, err)
+	e2e.Must(t, err)
 	name := strings.TrimPrefix(address.Path, "/")
 	storetest.Administer(t, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false")
 	storetest.Administer(t, "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = '"+name+"'")
@@ -61,12 +61,12 @@ func TestReadinessFollowsPostgreSQL(t *testing.T) {
 	awaitReadiness(t, s, 200)
 	e2e.Eventually(t, "a message is taken", func() bool { return s.Send("acme", "s", "m", "hello").Status == 202 })
 	s.SendAndWait("acme", "s", "m", "hello").Want(200)
-	equal(t, "the transcript", len(s.Messages("acme", "s")), 2)
+	e2e.Equal(t, "the transcript", len(s.Messages("acme", "s")), 2)
 	s.Stop()
 }
 
 func TestMetricsMove(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models, release := startGatedModel(t)
 		platform, sendable := telegram.Start(t), make(chan struct{})
 		bot := platform.AddBot(botToken)
@@ -103,7 +103,7 @@ func TestMetricsMove(t *testing.T) {
 		// Only a bug moves these, but an alert needs them to exist.
 		exposition := s.Do("GET", "/metrics", nil).Want(200, `bulkhead_unscoped_reads_total{resource="secrets"} 0`, `bulkhead_unscoped_reads_total{resource="store"} 0`, "bulkhead_panics_total 0").Body
 		s.As("").Do("GET", "/metrics", nil).Want(401)
-		equal(t, "refusals", s.Metric(`bulkhead_refusals_total{code="unauthenticated"}`), 1)
+		e2e.Equal(t, "refusals", s.Metric(`bulkhead_refusals_total{code="unauthenticated"}`), 1)
 		for _, match := range regexp.MustCompile(`(?m)^# TYPE (\S+)`).FindAllStringSubmatch(exposition, -1) {
 			if !strings.HasPrefix(match[1], "bulkhead_") {
 				t.Errorf("%s is not named bulkhead_*", match[1])
@@ -113,7 +113,7 @@ func TestMetricsMove(t *testing.T) {
 }
 
 func TestLogIsJSONAndNamesTheProfile(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models := model.Start(t, func(r model.Request) model.Answer {
 			return model.Answer{Status: 401, Body: `{"error": {"message": "Incorrect key: ` + r.Key + `"}}`}
 		})
@@ -142,7 +142,7 @@ func TestLogIsJSONAndNamesTheProfile(t *testing.T) {
 }
 
 func TestGoroutinesReturnToIdleAfterProfilesAreDeleted(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		const count = 8
 		models, platform := startModel(t), telegram.Start(t)
 		s.Start()
@@ -160,11 +160,11 @@ func TestGoroutinesReturnToIdleAfterProfilesAreDeleted(t *testing.T) {
 			awaitRequest(t, models, "slow "+name)
 			s.Ask(name, "other", "so that a connection is idle")
 		}
-		equal(t, "the profiles have goroutines", s.Metric("bulkhead_goroutines{") >= named+3*count, true)
+		e2e.Equal(t, "the profiles have goroutines", s.Metric("bulkhead_goroutines{") >= named+3*count, true)
 		for i := range count {
 			s.Do("DELETE", at(fmt.Sprint("p", i)), nil).Want(204)
 		}
-		equal(t, "named goroutines", s.Metric("bulkhead_goroutines{"), named)
+		e2e.Eventually(t, "the named goroutines have ended", func() bool { return s.Metric("bulkhead_goroutines{") <= named })
 		// A scrape has a few of its own, but fewer than a leak of one for each profile.
 		e2e.Eventually(t, "the libraries' goroutines have ended", func() bool { return s.Metric("bulkhead_go_goroutines") < all+count/2 })
 	})

@@ -58,25 +58,26 @@ func withBot(platform *telegram.Server) string {
 }
 
 func TestFullDocumentIsStoredAndCanBeSentBack(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("base", "template: true")
 		s.PutProfile("acme", strings.NewReplacer("MODEL_URL", startModel(t).URL, "BOT_URL", telegram.Start(t).URL).Replace(fullDocument))
 		status := s.Status("acme")
-		equal(t, "missing", strings.Join(status.Missing, " "), "MODEL_KEY CRM_TOKEN TELEGRAM_BOT_TOKEN DISCORD_BOT_TOKEN SLACK_BOT_TOKEN SECRET_NAME")
+		e2e.Equal(t, "missing", strings.Join(status.Missing, " "), "MODEL_KEY CRM_TOKEN TELEGRAM_BOT_TOKEN DISCORD_BOT_TOKEN SLACK_BOT_TOKEN SECRET_NAME")
 
 		shown := s.Do("GET", at("acme"), nil).Want(200, `"9007199254740993"`, `"stale_after":"30d"`, `"bearer_secret":"CRM_TOKEN"`).Body
 		s.Do("POST", "/api/v1/apply", shown).Want(200, `"outcome":"unchanged"`)
-		equal(t, "after PUT", s.Do("PUT", at("acme"), shown).Want(200).Body, shown)
+		e2e.Equal(t, "after PUT", s.Do("PUT", at("acme"), shown).Want(200).Body, shown)
 		s.Kill()
-		equal(t, "after a restart", s.Start().Do("GET", at("acme"), nil).Body, shown)
+		s.Start()
+		e2e.Becomes(t, "after a restart", func() string { return s.Do("GET", at("acme"), nil).Body }, shown)
 
 		s.Do("PUT", "/api/v1/secrets/TEAM_KEY", secret("the-team-key")).Want(204)
-		equal(t, "the reply", s.Ask("acme", "s", "hello"), "re: hello")
+		e2e.Equal(t, "the reply", s.Ask("acme", "s", "hello"), "re: hello")
 	})
 }
 
 func TestTypoIsRefusedWhileTheOldSettingsServe(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models := startModel(t)
 		s.Start().PutProfile("acme", on(models)+"soul: the first soul")
 		answer := s.Do("PUT", at("acme"), "soul: the second soul\nmodel:\n  provider: echo\n  context_windw: 1000\n")
@@ -93,7 +94,7 @@ func TestTypoIsRefusedWhileTheOldSettingsServe(t *testing.T) {
 }
 
 func TestPauseAndResumeSurviveARestart(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", echo)
 		s.PutProfile("other", echo)
 		s.Do("POST", at("acme", "pause"), nil).Want(200, `"paused"`)
@@ -108,7 +109,7 @@ func TestPauseAndResumeSurviveARestart(t *testing.T) {
 }
 
 func TestDeleteDuringATurnLeavesNothingAndDisturbsNobody(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		others, release := startGatedModel(t)
 		models := model.Start(t, func(r model.Request) model.Answer {
 			switch last := r.LastMessage(); last.Text {
@@ -153,19 +154,19 @@ func TestDeleteDuringATurnLeavesNothingAndDisturbsNobody(t *testing.T) {
 
 		close(release)
 		s.SendAndWait("other", "s", "m", "slow").Want(200, "re: slow")
-		equal(t, "the other's model calls", len(others.Requests()), 1)
+		e2e.Equal(t, "the other's model calls", len(others.Requests()), 1)
 
 		s.PutProfile("acme", keyed(others))
 		s.Send("acme", "s", "", "hello").WantProblem(409, "profile_not_ready")
 		s.SetSecret("acme", "MODEL_KEY", "the-new-key")
 		s.Ask("acme", "s", "anew")
 		lacks(t, "the namesake's request", string(awaitRequest(t, others, "anew").Body), "the-old-note", "the-old-reply", "queued")
-		equal(t, "the namesake's transcript", len(s.Messages("acme", "s")), 2)
+		e2e.Equal(t, "the namesake's transcript", len(s.Messages("acme", "s")), 2)
 	})
 }
 
 func TestStoredDocumentThatNoLongerLoadsIsSetAsideAlone(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		damaged := map[string]string{
 			"cut":     `{"name": "cut", "mod`,
 			"zone":    `{"name": "zone", "model": {"provider": "echo"}, "timezone": "Mars/Olympus"}`,
@@ -180,19 +181,19 @@ func TestStoredDocumentThatNoLongerLoadsIsSetAsideAlone(t *testing.T) {
 		}
 		s.Stop()
 		for name, document := range damaged {
-			execute(t, s, "UPDATE profiles SET document = '"+document+"' WHERE name = '"+name+"'")
+			s.Execute("UPDATE profiles SET document = '" + document + "' WHERE name = '" + name + "'")
 		}
 		from := len(s.Log())
 		holds(t, "the sound one's reply", s.Start().Ask("sound", "s", "hello"), "hello")
-		equal(t, "listed", len(e2e.Items[any](s.Do("GET", "/api/v1/profiles", nil))), len(damaged)+1)
+		e2e.Equal(t, "listed", len(e2e.Items[any](s.Do("GET", "/api/v1/profiles", nil))), len(damaged)+1)
 		for name := range damaged {
 			status := s.Status(name)
-			equal(t, name+"'s state", status.State, "broken")
+			e2e.Equal(t, name+"'s state", status.State, "broken")
 			holds(t, "the log", s.Log()[from:], `"profile":"`+name+`"`)
 			s.Send(name, "s", "", "hello").WantProblem(409, "profile_broken")
 			s.PutProfile(name, echo)
 			s.Ask(name, "s", "after")
-			equal(t, name+"'s transcript", len(s.Messages(name, "s")), 4)
+			e2e.Equal(t, name+"'s transcript", len(s.Messages(name, "s")), 4)
 		}
 	})
 }

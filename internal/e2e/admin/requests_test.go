@@ -29,7 +29,7 @@ func (r refusal) check(t *testing.T, s *e2e.Server) string {
 		Status                    int
 	}
 	if answer.Header.Get("Content-Type") == "application/problem+json" {
-		must(t, json.Unmarshal([]byte(answer.Body), &p))
+		e2e.Must(t, json.Unmarshal([]byte(answer.Body), &p))
 	}
 	if answer.Status != r.status || p.Status != r.status || p.Code != r.code || p.Type == "" || p.Title != http.StatusText(r.status) || p.Detail == "" || !utf8.ValidString(answer.Body) {
 		t.Errorf("%s %.100s with %.50q: got %d %.300s, want a problem with %d %s", r.method, r.path, r.body, answer.Status, answer.Body, r.status, r.code)
@@ -74,7 +74,7 @@ func TestErrorsAreProblemsThatQuoteNoSecret(t *testing.T) {
 		lacks(t, r.method+" "+r.path, r.check(t, s), marker)
 	}
 	lacks(t, "the server's traces", traces(t, s), marker)
-	equal(t, "Allow", strings.Join(s.Do("GET", key, nil).Header.Values("Allow"), " "), "PUT DELETE")
+	e2e.Equal(t, "Allow", strings.Join(s.Do("GET", key, nil).Header.Values("Allow"), " "), "PUT DELETE")
 	s.As("").Do("HEAD", "/healthz", nil).Want(200)
 	s.As("").Do("HEAD", "/metrics", nil).Want(401)
 }
@@ -102,7 +102,7 @@ func TestOversizeBodiesGet413(t *testing.T) {
 }
 
 func TestNULAndInvalidUTF8GetTheSameAnswersOnBothDatabases(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", echo)
 		for _, odd := range []string{"a%00b", "a%FFb", "a%C3"} {
 			for _, r := range []refusal{
@@ -128,14 +128,14 @@ func TestNULAndInvalidUTF8GetTheSameAnswersOnBothDatabases(t *testing.T) {
 		s.As("token-\xff").Do("GET", "/api/v1/profiles", nil).Want(401)
 
 		issued := e2e.Decode[struct{ Name string }](s.Do("POST", "/api/v1/tokens", "{\"role\": \"viewer\", \"name\": \"a\\u0000b\xff\"}").Want(201))
-		equal(t, "the issued token's name", issued.Name, "a\uFFFDb\uFFFD")
-		equal(t, "the listed token's name", e2e.Items[struct{ Name string }](s.Do("GET", "/api/v1/tokens", nil))[0].Name, issued.Name)
+		e2e.Equal(t, "the issued token's name", issued.Name, "a\uFFFDb\uFFFD")
+		e2e.Equal(t, "the listed token's name", e2e.Items[struct{ Name string }](s.Do("GET", "/api/v1/tokens", nil))[0].Name, issued.Name)
 		lacks(t, "the log", s.Log(), `"level":"ERROR"`)
 	})
 }
 
 func TestPagesHoldEachItemOnce(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		for _, name := range []string{"a", "a-b", "a_a", "b", "0", "aa"} {
 			s.PutProfile(name, echo)
@@ -150,7 +150,7 @@ func TestPagesHoldEachItemOnce(t *testing.T) {
 		}
 		for _, path := range []string{"/api/v1/profiles", "/api/v1/tokens", "/api/v1/audit", "/api/v1/secrets", at("a", "audit"), at("a", "sessions"), at("a", "secrets")} {
 			whole := e2e.Items[any](s.Do("GET", path, nil))
-			equal(t, path+" has at least 6 items", len(whole) >= 6, true)
+			e2e.Equal(t, path+" has at least 6 items", len(whole) >= 6, true)
 			for _, limit := range []int{3, 4} {
 				cursor := ""
 				for n, part := range slices.Collect(slices.Chunk(whole, limit)) {
@@ -161,7 +161,7 @@ func TestPagesHoldEachItemOnce(t *testing.T) {
 						cursor = *got.Next
 					}
 					for i := range part {
-						equal(t, path, identity(got.Items[i]), identity(part[i]))
+						e2e.Equal(t, path, identity(got.Items[i]), identity(part[i]))
 					}
 				}
 			}
@@ -180,13 +180,13 @@ func TestOpenAPIDocumentIsWhole(t *testing.T) {
 	answer := e2e.New(t, "").Start().As("").Do("GET", "/openapi.json", nil).Want(200)
 	document := e2e.Decode[map[string]any](answer)
 	references := regexp.MustCompile(`"\$ref":"([^"]*)"`).FindAllStringSubmatch(answer.Body, -1)
-	equal(t, "there are references", len(references) > 0, true)
+	e2e.Equal(t, "there are references", len(references) > 0, true)
 	for _, reference := range references {
 		node := document
 		for key := range strings.SplitSeq(strings.TrimPrefix(reference[1], "#/"), "/") {
 			node, _ = node[key].(map[string]any)
 		}
-		equal(t, reference[1]+" resolves", node != nil, true)
+		e2e.Equal(t, reference[1]+" resolves", node != nil, true)
 	}
 	type operation struct {
 		Parameters []struct{ Name, In string }
@@ -203,7 +203,7 @@ func TestOpenAPIDocumentIsWhole(t *testing.T) {
 				}
 			}
 			lacks(t, method+" "+path+" without its declared parameters", left, "{")
-			equal(t, method+" "+path+" describes its problems", op.Responses["default"].Content["application/problem+json"] != nil, true)
+			e2e.Equal(t, method+" "+path+" describes its problems", op.Responses["default"].Content["application/problem+json"] != nil, true)
 		}
 	}
 }

@@ -18,7 +18,7 @@ func chatRoutes() map[string]access {
 }
 
 func TestConversationsAreListedAndFoundOnlyByThoseWhoMayReadThem(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		s.PutProfile("acme", echo)
 		s.PutProfile("other", echo)

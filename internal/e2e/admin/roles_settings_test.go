@@ -11,7 +11,7 @@ func settingsRoutes() map[string]access {
 }
 
 func TestAnEditOfAnOldVersionIsRefused(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", echo)
 		read := func() struct{ Version, YAML string } {
 			return e2e.Decode[struct{ Version, YAML string }](s.Do("GET", at("acme", "document"), nil).Want(200))
@@ -21,7 +21,7 @@ func TestAnEditOfAnOldVersionIsRefused(t *testing.T) {
 		s.Do("PUT", over, first.YAML).Want(200)
 		s.Do("PUT", over, first.YAML+"soul: one").Want(200)
 		s.Do("PUT", over, first.YAML+"soul: two").WantProblem(409, "document_changed")
-		equal(t, "the document", read().YAML, "name: acme\nsoul: one\nmodel:\n  provider: echo\n")
+		e2e.Equal(t, "the document", read().YAML, "name: acme\nsoul: one\nmodel:\n  provider: echo\n")
 		s.Do("DELETE", at("acme"), nil).Want(204)
 		s.Do("PUT", over, first.YAML).WantProblem(404, "profile_not_found")
 		s.PutProfile("acme", echo)

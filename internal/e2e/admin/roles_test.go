@@ -189,11 +189,11 @@ func (st stage) call(client *e2e.Client, route string) e2e.Response {
 func send(t *testing.T, method, address string, header http.Header) *http.Response {
 	t.Helper()
 	request, err := http.NewRequest(method, address, nil)
-	must(t, err)
+	e2e.Must(t, err)
 	request.Header = header
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	must(t, err)
-	must(t, response.Body.Close())
+	e2e.Must(t, err)
+	e2e.Must(t, response.Body.Close())
 	return response
 }
 
@@ -209,7 +209,7 @@ func TestRoleTableHasExactlyTheDocumentedRoutes(t *testing.T) {
 			if access, listed := table[route]; !listed {
 				t.Errorf("the role table lacks %s", route)
 			} else {
-				equal(t, route+" is documented as open", len(operation.Security) == 0, access.roles == anyone)
+				e2e.Equal(t, route+" is documented as open", len(operation.Security) == 0, access.roles == anyone)
 			}
 			delete(table, route)
 		}
@@ -220,12 +220,12 @@ func TestRoleTableHasExactlyTheDocumentedRoutes(t *testing.T) {
 }
 
 func TestAdmittedRolesCanUseEachRoute(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		st, table := setStage(s.Start(), "acme"), roleTable()
 		for _, route := range slices.Sorted(maps.Keys(table)) {
 			access := table[route]
 			if access.roles == anyone {
-				equal(t, route+" with no token", st.call(s.As(""), route).Status, access.status)
+				e2e.Equal(t, route+" with no token", st.call(s.As(""), route).Status, access.status)
 			}
 			for _, role := range []string{"admin", "viewer", "metrics", "owner", "chat"} {
 				if !access.admits(role) {
@@ -235,7 +235,7 @@ func TestAdmittedRolesCanUseEachRoute(t *testing.T) {
 				if access.status == letIn && status != 401 && status != 403 && status < 500 {
 					continue
 				}
-				equal(t, route+" as "+role, status, access.status)
+				e2e.Equal(t, route+" as "+role, status, access.status)
 				if status < 300 && (strings.HasPrefix(route, "DELETE") || strings.HasSuffix(route, "/pause") || strings.HasSuffix(route, "/erase")) {
 					st = setStage(s, "acme")
 				}
@@ -245,10 +245,10 @@ func TestAdmittedRolesCanUseEachRoute(t *testing.T) {
 }
 
 func TestEveryoneElseIsRefusedAndChangesNothing(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		st := setStage(s.Start(), "acme")
 		target, err := url.Parse(s.URL)
-		must(t, err)
+		e2e.Must(t, err)
 		proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(target))
 		defer proxy.Close()
 		before := rows(t, s, "audit", "usage")
@@ -267,9 +267,9 @@ func TestEveryoneElseIsRefusedAndChangesNothing(t *testing.T) {
 			refuses(s.As(""), 401, "unauthenticated")
 			refuses(s.As(e2e.AdminToken+"x"), 401, "unauthenticated")
 			empty := send(t, method, s.URL+path, http.Header{"Authorization": {"Bearer "}})
-			equal(t, route+" with an empty token", empty.StatusCode, 401)
-			equal(t, route+" asks for", empty.Header.Get("WWW-Authenticate"), "Bearer")
-			equal(t, route+" through a local proxy", send(t, method, proxy.URL+path, http.Header{}).StatusCode, 401)
+			e2e.Equal(t, route+" with an empty token", empty.StatusCode, 401)
+			e2e.Equal(t, route+" asks for", empty.Header.Get("WWW-Authenticate"), "Bearer")
+			e2e.Equal(t, route+" through a local proxy", send(t, method, proxy.URL+path, http.Header{}).StatusCode, 401)
 			for role, client := range st.clients {
 				if !access.admits(role) {
 					refuses(client, 403, "forbidden")
@@ -277,12 +277,12 @@ func TestEveryoneElseIsRefusedAndChangesNothing(t *testing.T) {
 			}
 		}
 		s.As("").Do("GET", "/api/v1/profiles?token="+e2e.AdminToken+"&access_token="+e2e.AdminToken, nil).Want(401)
-		equal(t, "the rows are as before", rows(t, s, "audit", "usage") == before, true)
+		e2e.Equal(t, "the rows are as before", rows(t, s, "audit", "usage") == before, true)
 	})
 }
 
 func TestAnotherProfileLooksLikeAMissingOne(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		own, other := setStage(s.Start(), "acme"), setStage(s, "rival")
 		missing := other
 		missing.profile = "ghost"
@@ -294,7 +294,7 @@ func TestAnotherProfileLooksLikeAMissingOne(t *testing.T) {
 					continue
 				}
 				got, want := other.call(client, route), missing.call(client, route)
-				equal(t, route+" as "+role, strings.ReplaceAll(got.Body, "rival", "ghost"), want.Body)
+				e2e.Equal(t, route+" as "+role, strings.ReplaceAll(got.Body, "rival", "ghost"), want.Body)
 				if got.Want(404); access.roles != anyone {
 					got.WantProblem(404, "profile_not_found")
 				}
@@ -303,10 +303,10 @@ func TestAnotherProfileLooksLikeAMissingOne(t *testing.T) {
 		owner := own.clients["owner"]
 		for _, method := range []string{"GET", "DELETE"} {
 			got := owner.Do(method, at("acme", "transcripts", other.transcript), nil).Want(404)
-			equal(t, method+" of another's transcript", got.Body, owner.Do(method, at("acme", "transcripts", "nonesuch"), nil).Body)
+			e2e.Equal(t, method+" of another's transcript", got.Body, owner.Do(method, at("acme", "transcripts", "nonesuch"), nil).Body)
 		}
 		lacks(t, "an owner's list", owner.Do("GET", "/api/v1/profiles", nil).Want(200, "acme").Body, "rival", "echo")
 		lacks(t, "an owner's view", owner.Do("GET", at("acme"), nil).Want(200, `"ready"`).Body, "echo")
-		equal(t, "the rows are as before", rows(t, s, "audit", "usage") == before, true)
+		e2e.Equal(t, "the rows are as before", rows(t, s, "audit", "usage") == before, true)
 	})
 }

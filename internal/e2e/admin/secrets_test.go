@@ -14,7 +14,7 @@ import (
 func granted(source string) string { return "secret_sources: {MODEL_KEY: {" + source + "}}\n" }
 
 func TestSecretsAreWriteOnly(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		values := []string{"the-stored-value", "the-shared-value", "the-imported-value"}
 		st := setStage(s.Start(), "acme")
 		s.PutProfile("acme", echo+granted("shared: KEY"))
@@ -35,7 +35,7 @@ func TestSecretsAreWriteOnly(t *testing.T) {
 }
 
 func TestProfileWaitsForItsKeyAndTakesEachRotation(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models, file := startModel(t), filepath.Join(t.TempDir(), "key")
 		s.Start()
 		// A route's body, or with no route the file's.
@@ -53,22 +53,22 @@ func TestProfileWaitsForItsKeyAndTakesEachRotation(t *testing.T) {
 		}
 		for _, c := range sources {
 			s.PutProfile(c.name, keyed(models)+c.grant)
-			equal(t, c.name+"'s state", s.Status(c.name).State, "not_ready")
+			e2e.Equal(t, c.name+"'s state", s.Status(c.name).State, "not_ready")
 			s.Send(c.name, "s", "", "hello").WantProblem(409, "profile_not_ready", `"missing":["MODEL_KEY"]`)
 			for _, value := range []string{c.name + "-first-key", c.name + `-"second"\$key=`} {
 				put(c.route, value)
-				equal(t, c.name+"'s key", requestOf(t, s, models, c.name).Key, value)
+				e2e.Equal(t, c.name+"'s key", requestOf(t, s, models, c.name).Key, value)
 			}
 		}
 		s.SetSecret("stored", "MODEL_KEY", " pasted-with-a-line-end\n")
-		equal(t, "a pasted key", requestOf(t, s, models, "stored").Key, "pasted-with-a-line-end")
+		e2e.Equal(t, "a pasted key", requestOf(t, s, models, "stored").Key, "pasted-with-a-line-end")
 		s.SetSecret("stored", "MODEL_KEY", `stored-"second"\$key=`)
 		s.Kill()
 		s.Start()
 		for _, c := range sources {
-			equal(t, c.name+"'s key after a restart", requestOf(t, s, models, c.name).Key, c.name+`-"second"\$key=`)
+			e2e.Equal(t, c.name+"'s key after a restart", requestOf(t, s, models, c.name).Key, c.name+`-"second"\$key=`)
 			if c.route == "" {
-				must(t, os.Remove(file))
+				e2e.Must(t, os.Remove(file))
 			} else {
 				s.Do("DELETE", c.route, nil).Want(204)
 			}
@@ -78,7 +78,7 @@ func TestProfileWaitsForItsKeyAndTakesEachRotation(t *testing.T) {
 }
 
 func TestEachRequestGoesToItsOwnModelWithItsOwnKey(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		const turns = 50
 		common, release := startGatedModel(t)
 		apart, releaseApart := startGatedModel(t)
@@ -97,13 +97,13 @@ func TestEachRequestGoesToItsOwnModelWithItsOwnKey(t *testing.T) {
 		for i := range turns {
 			s.SendAndWait(names[i%3], fmt.Sprint("s", i%7), fmt.Sprint(i), "again").Want(200, "re: slow "+names[i%3])
 		}
-		equal(t, "requests", len(common.Requests())+len(apart.Requests()), turns)
+		e2e.Equal(t, "requests", len(common.Requests())+len(apart.Requests()), turns)
 		for _, r := range append(common.Requests(), apart.Requests()...) {
-			equal(t, "the key", r.Key, "key-of-profile-"+strings.TrimPrefix(r.LastUser(), "slow "))
+			e2e.Equal(t, "the key", r.Key, "key-of-profile-"+strings.TrimPrefix(r.LastUser(), "slow "))
 			lacks(t, "a request's body", string(r.Body), "key-of-")
 		}
 		for _, r := range apart.Requests() {
-			equal(t, "at b's address", r.LastUser(), "slow b")
+			e2e.Equal(t, "at b's address", r.LastUser(), "slow b")
 		}
 		for _, r := range common.Requests() {
 			lacks(t, "at the others' address", string(r.Body), "slow b")
@@ -112,7 +112,7 @@ func TestEachRequestGoesToItsOwnModelWithItsOwnKey(t *testing.T) {
 }
 
 func TestVariableReachesOnlyTheProfileThatIsGrantedIt(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models := startModel(t)
 		s.Env = append(s.Env, "MODEL_KEY=key-in-the-environment")
 		s.Start().Do("PUT", "/api/v1/secrets/MODEL_KEY", secret("the-shared-key")).Want(204)
@@ -120,23 +120,23 @@ func TestVariableReachesOnlyTheProfileThatIsGrantedIt(t *testing.T) {
 		s.PutProfile("beta", keyed(models))
 		s.Do("POST", at("beta", "check"), nil).Want(200, `"ok":false`, "beta", "MODEL_KEY")
 		s.Send("beta", "s", "", "hello").WantProblem(409, "profile_not_ready", "beta", "MODEL_KEY")
-		equal(t, "model calls", len(models.Requests()), 0)
+		e2e.Equal(t, "model calls", len(models.Requests()), 0)
 
 		s.SetSecret("alpha", "MODEL_KEY", "the-stored-key")
-		equal(t, "the key with a grant", requestOf(t, s, models, "alpha").Key, "key-in-the-environment")
+		e2e.Equal(t, "the key with a grant", requestOf(t, s, models, "alpha").Key, "key-in-the-environment")
 		s.PutProfile("alpha", keyed(models)+granted("env: UNSET"))
 		s.Send("alpha", "s", "", "hello").WantProblem(409, "profile_not_ready", "UNSET")
 		s.PutProfile("alpha", keyed(models))
-		equal(t, "the key without one", requestOf(t, s, models, "alpha").Key, "the-stored-key")
+		e2e.Equal(t, "the key without one", requestOf(t, s, models, "alpha").Key, "the-stored-key")
 	})
 }
 
 func TestServersOwnKeysCannotBeGranted(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models, dir := startModel(t), t.TempDir()
 		keyFile := tempFile(t, e2e.MasterKey+"\n")
 		link, later := filepath.Join(dir, "link"), filepath.Join(dir, "later")
-		must(t, os.Symlink(keyFile, link))
+		e2e.Must(t, os.Symlink(keyFile, link))
 		s.Env = append(withoutKeys(s.Env), "BULKHEAD_MASTER_KEY_FILE="+keyFile, "BULKHEAD_ADMIN_TOKEN="+e2e.AdminToken,
 			"KEY_ALIAS="+e2e.MasterKey, "TOKEN_ALIAS=Bearer "+e2e.AdminToken, "DATABASE_ALIAS="+s.Database)
 		s.Start()
@@ -151,14 +151,14 @@ func TestServersOwnKeysCannotBeGranted(t *testing.T) {
 		}
 		for _, source := range sources {
 			answer := s.Do("PUT", at("acme"), keyed(models)+granted(source))
-			equal(t, source, answer.Status, 422)
+			e2e.Equal(t, source, answer.Status, 422)
 			holds(t, source, answer.Body, "secret_sources.MODEL_KEY")
 			lacks(t, source, answer.Body, e2e.MasterKey, e2e.AdminToken)
 		}
 
 		s.PutProfile("acme", keyed(models)+granted("file: "+later))
-		must(t, os.Symlink(keyFile, later))
+		e2e.Must(t, os.Symlink(keyFile, later))
 		s.Send("acme", "s", "", "hello").WantProblem(409, "profile_not_ready", "server's own")
-		equal(t, "model calls", len(models.Requests()), 0)
+		e2e.Equal(t, "model calls", len(models.Requests()), 0)
 	})
 }

@@ -24,7 +24,7 @@ func withoutKeys(env []string) []string {
 func refusedStart(t *testing.T, s *e2e.Server, texts ...string) string {
 	t.Helper()
 	result := s.CLI("", append([]string{"serve", "--listen", "127.0.0.1:0"}, s.Args...)...)
-	equal(t, "the exit status", result.Status, 1)
+	e2e.Equal(t, "the exit status", result.Status, 1)
 	holds(t, "the refusal", result.Stderr, texts...)
 	return result.Stderr
 }
@@ -36,13 +36,13 @@ func TestFirstStartGeneratesPrivateKeys(t *testing.T) {
 	s.Start()
 	token, key := strings.TrimSpace(readFile(t, filepath.Join(s.Data, "admin.token"))), strings.TrimSpace(readFile(t, filepath.Join(s.Data, "master.key")))
 	decoded, err := base64.StdEncoding.DecodeString(key)
-	must(t, err)
-	equal(t, "the key's bytes", len(decoded), 32)
+	e2e.Must(t, err)
+	e2e.Equal(t, "the key's bytes", len(decoded), 32)
 	s.As(token).PutProfile("acme", echo)
 	s.As(token).SetSecret("acme", "KEY", "the-value")
-	must(t, filepath.Walk(s.Data, func(path string, info os.FileInfo, err error) error {
+	e2e.Must(t, filepath.Walk(s.Data, func(path string, info os.FileInfo, err error) error {
 		if err == nil {
-			equal(t, "the mode of "+path, info.Mode().Perm(), map[bool]os.FileMode{false: 0o600, true: 0o700}[info.IsDir()])
+			e2e.Equal(t, "the mode of "+path, info.Mode().Perm(), map[bool]os.FileMode{false: 0o600, true: 0o700}[info.IsDir()])
 		}
 		return err
 	}))
@@ -85,11 +85,11 @@ func TestUnusableMasterKeyStopsTheStartAndChangesNothing(t *testing.T) {
 		} {
 			s.Env = append(withoutKeys(right), variable)
 			lacks(t, "the refusal", refusedStart(t, s, append(texts, "BULKHEAD_MASTER_KEY")...), wrong[:24], "not-a-key-at-all")
-			equal(t, "with "+variable+" the folder is as before", folderBytes(t, s) == files, true)
-			equal(t, "with "+variable+" the rows are as before", rows(t, s), stored)
+			e2e.Equal(t, "with "+variable+" the folder is as before", folderBytes(t, s) == files, true)
+			e2e.Equal(t, "with "+variable+" the rows are as before", rows(t, s), stored)
 		}
 		s.Env = right
-		equal(t, "the model's key", requestOf(t, s.Start(), models, "acme").Key, "the-model-key")
+		e2e.Equal(t, "the model's key", requestOf(t, s.Start(), models, "acme").Key, "the-model-key")
 	})
 }
 
@@ -101,7 +101,7 @@ func TestPostgreSQLNeedsAGivenKeyAndIsNotForgotten(t *testing.T) {
 	refusedStart(t, s, "--database", "BULKHEAD_MASTER_KEY")
 	writeFile(t, filepath.Join(s.Data, "master.key"), e2e.MasterKey) // as an earlier start on SQLite leaves it
 	refusedStart(t, s, "--database", "BULKHEAD_MASTER_KEY")
-	equal(t, "the rows", rows(t, s), "")
+	e2e.Equal(t, "the rows", rows(t, s), "")
 
 	s.Env = given
 	s.Start().Stop()
@@ -119,7 +119,7 @@ func TestASecondServerOnOneFileOrPortIsRefused(t *testing.T) {
 		second := e2e.New(t, s.Database)
 		second.Args = []string{"--listen", strings.TrimPrefix(s.URL, "http://")}
 		refusedStart(t, second, "--listen", "in use")
-		equal(t, "the rows", rows(t, s), before)
+		e2e.Equal(t, "the rows", rows(t, s), before)
 		holds(t, "the first one's reply", s.Ask("acme", "s", "hello"), "hello")
 	})
 }
@@ -127,10 +127,10 @@ func TestASecondServerOnOneFileOrPortIsRefused(t *testing.T) {
 func TestNewerSchemaIsRefused(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().Stop()
-		execute(t, s, `INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, true)`)
+		s.Execute(`INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, true)`)
 		before := rows(t, s)
 		refusedStart(t, s, "9999", "newer")
-		equal(t, "the rows", rows(t, s), before)
+		e2e.Equal(t, "the rows", rows(t, s), before)
 	})
 }
 
@@ -150,8 +150,8 @@ func TestPublicURLDoesNotOpenTheListener(t *testing.T) {
 	s := e2e.New(t, "")
 	s.Args = []string{"--public-url", "https://bots.invalid"}
 	printed, err := url.Parse(s.Start().URL) // the address that the listener itself reports
-	must(t, err)
-	equal(t, "the host", printed.Hostname(), "127.0.0.1")
+	e2e.Must(t, err)
+	e2e.Equal(t, "the host", printed.Hostname(), "127.0.0.1")
 	s.Do("GET", "/healthz", nil).Want(200)
 	holds(t, "the default", e2e.Exec(t, nil, "", "serve", "--help").Stdout, "127.0.0.1:8470")
 }
@@ -170,10 +170,10 @@ func TestWrongUsageExits2(t *testing.T) {
 	} {
 		data := filepath.Join(t.TempDir(), "data")
 		result := e2e.Exec(t, strings.Fields(c.variable), "", append([]string{"serve", "--data", data, "--listen", "127.0.0.1:0"}, strings.Fields(c.args)...)...)
-		equal(t, c.named+" exits", result.Status, 2)
+		e2e.Equal(t, c.named+" exits", result.Status, 2)
 		holds(t, "the message", result.Stderr, c.named)
 		_, err := os.Stat(data)
-		equal(t, c.named+" makes no folder", os.IsNotExist(err), true)
+		e2e.Equal(t, c.named+" makes no folder", os.IsNotExist(err), true)
 	}
 }
 
@@ -187,6 +187,6 @@ func TestDemoPrintsACurlCommandThatWorks(t *testing.T) {
 	shell := exec.CommandContext(t.Context(), "sh", "-c", s.Start().AwaitLog(0, `(?s)(curl .*?)\n\n`)[1])
 	shell.Env = []string{"PATH=" + os.Getenv("PATH")}
 	out, err := shell.Output()
-	must(t, err)
+	e2e.Must(t, err)
 	holds(t, "curl's output", string(out), `"reply":"`, "Hello")
 }

@@ -31,17 +31,17 @@ func effective(s *e2e.Server, profile string) map[string]string {
 }
 
 func TestTemplateChangeReachesItsHeirsUnlessItBreaksOne(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models := startModel(t)
 		base := "name: base\ntemplate: true\n"
-		equal(t, "heirs first", apply(s.Start(), "name: acme\nextends: shop\nmodel: {name: own}", "name: shop\ntemplate: true\nextends: base\nmax_steps: 7", base+on(models)+"soul: the first soul"),
+		e2e.Equal(t, "heirs first", apply(s.Start(), "name: acme\nextends: shop\nmodel: {name: own}", "name: shop\ntemplate: true\nextends: base\nmax_steps: 7", base+on(models)+"soul: the first soul"),
 			"acme:created shop:created base:created")
 		request := requestOf(t, s, models, "acme")
-		equal(t, "the model", request.Model, "own")
+		e2e.Equal(t, "the model", request.Model, "own")
 		holds(t, "the prompt", request.System, "the first soul")
 		values := effective(s, "acme")
 		for path, want := range map[string]string{"model.name": "own from acme", "max_steps": "7 from shop", "soul": "the first soul from base", "timezone": "UTC from default"} {
-			equal(t, path, values[path], want)
+			e2e.Equal(t, path, values[path], want)
 		}
 
 		s.PutProfile("base", base+on(models)+"soul: the second soul")
@@ -51,7 +51,7 @@ func TestTemplateChangeReachesItsHeirsUnlessItBreaksOne(t *testing.T) {
 		s.Kill()
 		holds(t, "the prompt", requestOf(t, s.Start(), models, "acme").System, "the second soul")
 
-		equal(t, "with its heir mended", apply(s, base+"soul: the third soul", "name: acme\nextends: shop\n"+on(models)), "base:updated acme:updated")
+		e2e.Equal(t, "with its heir mended", apply(s, base+"soul: the third soul", "name: acme\nextends: shop\n"+on(models)), "base:updated acme:updated")
 		holds(t, "the prompt", requestOf(t, s, models, "acme").System, "the third soul")
 
 		s.Send("base", "s", "", "hello").WantProblem(409, "profile_is_template")
@@ -65,7 +65,7 @@ func TestTemplateChangeReachesItsHeirsUnlessItBreaksOne(t *testing.T) {
 func TestCyclesAndMissingTemplatesAreRefused(t *testing.T) {
 	t.Parallel()
 	s := e2e.New(t, "").Start()
-	equal(t, "a cycle in one file", apply(s, "name: a\nextends: b\n"+echo, "name: b\nextends: a\n"+echo, "name: c\nextends: a", "name: sound\n"+echo),
+	e2e.Equal(t, "a cycle in one file", apply(s, "name: a\nextends: b\n"+echo, "name: b\nextends: a\n"+echo, "name: c\nextends: a", "name: sound\n"+echo),
 		"a:refused b:refused c:refused sound:created")
 	s.Do("PUT", at("a"), "extends: a\n"+echo).WantProblem(422, "invalid_document", "cycle")
 	s.Do("PUT", at("a"), "extends: ghost\n"+echo).WantProblem(422, "invalid_document", "ghost")
@@ -75,15 +75,15 @@ func TestCyclesAndMissingTemplatesAreRefused(t *testing.T) {
 }
 
 func TestSecretsGrantsAndChannelsAreNotInherited(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models, platform := startModel(t), telegram.Start(t)
 		s.Start().Do("PUT", "/api/v1/secrets/TEAM_KEY", secret("the-team-key")).Want(204)
 		s.PutProfile("parent", keyed(models)+withBot(platform)+"secret_sources: {MODEL_KEY: {shared: TEAM_KEY}}")
 		s.SetSecret("parent", "MODEL_KEY", "the-stored-key")
 		s.PutProfile("heir", "extends: parent")
-		equal(t, "the parent's key", requestOf(t, s, models, "parent").Key, "the-team-key")
-		equal(t, "the parent's channels", len(s.Status("parent").Channels), 1)
+		e2e.Equal(t, "the parent's key", requestOf(t, s, models, "parent").Key, "the-team-key")
+		e2e.Equal(t, "the parent's channels", len(s.Status("parent").Channels), 1)
 		s.Send("heir", "s", "", "hello").WantProblem(409, "profile_not_ready", `"missing":["MODEL_KEY"]`)
-		equal(t, "the heir's channels", len(s.Status("heir").Channels), 0)
+		e2e.Equal(t, "the heir's channels", len(s.Status("heir").Channels), 0)
 	})
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTokenIsStoredOnlyHashedAndEndsWhenRevoked(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", echo)
 		owner, id := s.Issue("owner", "acme")
 		kept, _ := s.Issue("owner", "acme")
@@ -39,7 +39,7 @@ func TestTokenIsStoredOnlyHashedAndEndsWhenRevoked(t *testing.T) {
 }
 
 func TestRevokedTokenGetsNoReplyThatItWasWaitingFor(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models, release := startGatedModel(t)
 		s.Start().PutProfile("acme", on(models))
 		chat, id := s.Issue("chat", "acme")
@@ -51,12 +51,12 @@ func TestRevokedTokenGetsNoReplyThatItWasWaitingFor(t *testing.T) {
 		awaitRequest(t, models, "slow")
 		s.Do("DELETE", "/api/v1/tokens/"+id, nil).Want(204)
 		close(release)
-		equal(t, "the status", (<-answered).Status, 401)
+		e2e.Equal(t, "the status", (<-answered).Status, 401)
 	})
 }
 
 func TestTokenDiesWithItsProfile(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", echo)
 		owner, id := s.Issue("owner", "acme")
 		owner.Status("acme")
@@ -75,7 +75,7 @@ func TestTokenNeedsARoleThatFitsItsProfile(t *testing.T) {
 	s.Do("POST", "/api/v1/tokens", `{"role": "viewer", "profile": "acme"}`).WantProblem(422, "profile_not_allowed")
 	s.Do("POST", "/api/v1/tokens", `{"role": "chat", "profile": "ghost"}`).WantProblem(404, "profile_not_found")
 	s.Do("POST", "/api/v1/tokens", `{"role": "root"}`).WantProblem(422, "invalid_request", "body.role", "viewer")
-	equal(t, "tokens", len(e2e.Items[any](s.Do("GET", "/api/v1/tokens", nil))), 0)
+	e2e.Equal(t, "tokens", len(e2e.Items[any](s.Do("GET", "/api/v1/tokens", nil))), 0)
 }
 
 // auditLines returns a log oldest first, one entry on a line.
@@ -87,7 +87,7 @@ func auditLines(client *e2e.Client, path string) (lines string) {
 }
 
 func TestAuditLogHasChangesAndRefusalsAndNoValues(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", echo+"soul: the-soul-text")
 		s.PutProfile("rival", echo)
 		owner, id := s.Issue("owner", "acme")
@@ -99,10 +99,10 @@ func TestAuditLogHasChangesAndRefusalsAndNoValues(t *testing.T) {
 		s.As("the-wrong-token").Do("GET", "/api/v1/tokens", nil).Want(401)
 		s.As("the-wrong-token").Do("GET", "/elsewhere", nil).Want(401)
 		s.Do("PUT", at("acme"), "sole: x").Want(422)
-		equal(t, "the owner's view has another profile", strings.Contains(auditLines(owner, at("acme", "audit")), "rival"), false)
+		e2e.Equal(t, "the owner's view has another profile", strings.Contains(auditLines(owner, at("acme", "audit")), "rival"), false)
 		s.Do("DELETE", at("acme"), nil).Want(204)
 
-		equal(t, "the log", auditLines(s.Client, "/api/v1/audit"), strings.ReplaceAll(`token:built-in profile.put acme done
+		e2e.Equal(t, "the log", auditLines(s.Client, "/api/v1/audit"), strings.ReplaceAll(`token:built-in profile.put acme done
 token:built-in profile.put rival done
 token:built-in token.create acme ID done
 token:ID secret.set acme KEY done
@@ -115,17 +115,17 @@ token:built-in profile.put acme refused invalid_document
 token:built-in profile.delete acme done
 `, "ID", id))
 		lacks(t, "the audit table and the log", rows(t, s)+s.Log(), "the-soul-text", "the-secret-value", "sk-value-as-a-name", "the-message-text", "the-wrong-token")
-		equal(t, "refusals counted", s.Metric("bulkhead_refusals_total"), 6)
+		e2e.Equal(t, "refusals counted", s.Metric("bulkhead_refusals_total"), 6)
 
 		s.PutProfile("acme", echo)
-		equal(t, "a namesake's log", auditLines(s.Client, at("acme", "audit")), "token:built-in profile.put acme done\n")
+		e2e.Equal(t, "a namesake's log", auditLines(s.Client, at("acme", "audit")), "token:built-in profile.put acme done\n")
 		holds(t, "the name's log", auditLines(s.Client, "/api/v1/audit?profile=acme"), "profile.delete acme done")
 	})
 }
 
 func TestChangeThatCannotBeAuditedIsNotMade(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
-		execute(t, s.Start(), `ALTER TABLE audit RENAME TO elsewhere`)
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
+		s.Start().Execute(`ALTER TABLE audit RENAME TO elsewhere`)
 		s.Do("PUT", at("acme"), echo).WantProblem(503, "database_unavailable")
 		s.Do("GET", at("acme"), nil).Want(404)
 	})

@@ -11,7 +11,7 @@ import (
 )
 
 func TestDecisions(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		w := start(t, s, "--max-turns", "1")
 		w.cases(t, map[string]func(*testing.T, string){
 			"once is never reused, and a denied command does not run": w.onceAndDeny,
@@ -42,7 +42,7 @@ func (w *world) onceAndDeny(t *testing.T, name string) {
 	if got := p.Metric(`bulkhead_approvals_total{decision="deny"}`) - denied; got != 1 {
 		t.Errorf("%v denials were counted", got)
 	}
-	wantIn(t, p.Use(name, "s", "terminal", e2e.Args{"command": `echo "rm -rf is only a word"`}), "only a word")
+	e2e.Has(t, p.Use(name, "s", "terminal", e2e.Args{"command": `echo "rm -rf is only a word"`}), "only a word")
 }
 
 func (w *world) session(t *testing.T, name string) {
@@ -66,9 +66,9 @@ func (w *world) always(t *testing.T, name string) {
 	p, neighbour := w.add(t, name, membersRuns), w.add(t, name+"-neighbour")
 	p.settle("s", "1", "always", "run 1.")
 	owner, _ := p.Issue("owner", name)
-	wantIn(t, owner.Ask(name, "other", order(risky)), "run 2.")
+	e2e.Has(t, owner.Ask(name, "other", order(risky)), "run 2.")
 	member, _ := p.Issue("chat", name)
-	wantIn(t, member.Ask(name, "s", order(risky)), "not run")
+	e2e.Has(t, member.Ask(name, "s", order(risky)), "not run")
 	neighbour.settle("s", "1", "deny", "denied")
 
 	standing := e2e.Items[approval](p.Do(http.MethodGet, p.path("standing-approvals"), nil))
@@ -101,14 +101,14 @@ func (w *world) whoDecides(t *testing.T, name string) {
 		}
 	}
 	socket.Write(e2e.Frame{Type: "approve", Approval: id, Decision: "timeout"})
-	wantIn(t, socket.Read().Text, "once, session, always or deny")
+	e2e.Has(t, socket.Read().Text, "once, session, always or deny")
 	p.wantAudit("approval.decide "+id+" forbidden", "approval.decide  owners_only")
 
 	socket.Write(e2e.Frame{Type: "approve", Approval: id, Decision: "once"})
 	if decided := last(socket.ReadUntil("decision")); decided.Decision != "once" || decided.Approval != id {
 		t.Errorf("got %+v", decided)
 	}
-	wantIn(t, last(socket.ReadUntil("reply")).Text, "run 1.")
+	e2e.Has(t, last(socket.ReadUntil("reply")).Text, "run 1.")
 
 	id = p.request("s", "2", risky).ID
 	statuses := make(chan int)
@@ -137,7 +137,7 @@ func (w *world) timeout(t *testing.T, name string) {
 	if decided.Decision != "timeout" || time.Since(began) < time.Second {
 		t.Errorf("%+v after %v", decided, time.Since(began))
 	}
-	wantIn(t, last(socket.ReadUntil("reply")).Text, "not run", "in time")
+	e2e.Has(t, last(socket.ReadUntil("reply")).Text, "not run", "in time")
 	p.decide(decided.Approval, "once").WantProblem(http.StatusConflict, "approval_closed", "in time")
 	p.wantAudit("approval.timeout " + decided.Approval)
 }
@@ -156,7 +156,7 @@ func (w *world) slot(t *testing.T, name string) {
 	p := w.add(t, name)
 	id := p.request("s", "1", risky).ID
 	p.Send(name, "s", "2", "behind").Want(http.StatusAccepted)
-	wantIn(t, p.Ask(name, "other", "meanwhile"), "meanwhile")
+	e2e.Has(t, p.Ask(name, "other", "meanwhile"), "meanwhile")
 	p.wantRoles("s", "user", "assistant", "approval")
 	p.decide(id, "once").Want(http.StatusOK)
 	p.wantReply("s", "2", "behind")
@@ -167,8 +167,8 @@ func (w *world) nobody(t *testing.T, name string) {
 	p := w.add(t, name, membersRuns)
 	p.Do(http.MethodPost, p.path("sessions", "s", "messages?wait=true"), map[string]any{"text": order(risky), "unattended": true}).Want(http.StatusOK, "not run", "unattended")
 	member, _ := p.Issue("chat", name)
-	wantIn(t, member.Ask(name, "s", order(risky)), "not run", "no chat in which to reach an owner")
-	wantIn(t, p.Ask(name, "s", order(risky+" # "+strings.Repeat("a", 33<<10))), "not run", "too long")
+	e2e.Has(t, member.Ask(name, "s", order(risky)), "not run", "no chat in which to reach an owner")
+	e2e.Has(t, p.Ask(name, "s", order(risky+" # "+strings.Repeat("a", 33<<10))), "not run", "too long")
 
 	w.add(t, name, "approvals: never").wantUnasked("new", "run 1.")
 	p.wantAudit("approval.unattended", "approval.unasked")
@@ -181,7 +181,7 @@ func (w *world) twoCalls(t *testing.T, name string) {
 	for _, decision := range []string{"once", "deny"} {
 		socket.Write(e2e.Frame{Type: "approve", Approval: last(socket.ReadUntil("approval")).Approval, Decision: decision})
 	}
-	wantIn(t, last(socket.ReadUntil("reply")).Text, "run 1.", "denied")
+	e2e.Has(t, last(socket.ReadUntil("reply")).Text, "run 1.", "denied")
 }
 
 func (w *world) secret(t *testing.T, name string) {

@@ -20,7 +20,7 @@ func TestAButtonDecidesOnlyItsOwnRequestAndOnlyForAnOwner(t *testing.T) {
 	waiting := p.awaitPending(1)[0]
 	sent := len(bot.Sent())
 	bot.Press(first, owner, "Always")
-	wantIn(t, bot.AwaitSent(sent + 1)[sent].Text, "I did not take that")
+	e2e.Has(t, bot.AwaitSent(sent + 1)[sent].Text, "I did not take that")
 	if p.awaitPending(1)[0].ID != waiting.ID {
 		t.Fatal("an old button decided a new request")
 	}

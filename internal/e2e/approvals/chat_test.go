@@ -29,7 +29,7 @@ func (w *world) addWithBot(t *testing.T, name string) (*profile, *telegram.Bot) 
 	bot := w.telegram.AddBot(token)
 	p.SetSecret(name, "TELEGRAM_BOT_TOKEN", token)
 	bot.Queue(telegram.Private(owner, "/help"))
-	wantIn(t, bot.AwaitSent(1)[0].Text, "/approve", "/deny")
+	e2e.Has(t, bot.AwaitSent(1)[0].Text, "/approve", "/deny")
 	return p, bot
 }
 
@@ -53,7 +53,7 @@ func exchange(bot *telegram.Bot, m telegram.Message, chat int64, want string) (f
 }
 
 func TestApprovalsInAChat(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		w := start(t, s)
 		w.cases(t, map[string]func(*testing.T, string){
 			"an owner is asked in their own chat":         w.ownersTurn,
@@ -68,7 +68,7 @@ func TestApprovalsInAChat(t *testing.T) {
 
 func (w *world) ownersTurn(t *testing.T, name string) {
 	_, bot := w.addWithBot(t, name)
-	wantIn(t, say(bot, owner, order(risky), owner, "May I run").Text, risky, "deletes folders", "/approve", "5 minutes")
+	e2e.Has(t, say(bot, owner, order(risky), owner, "May I run").Text, risky, "deletes folders", "/approve", "5 minutes")
 	say(bot, owner, "/deny", owner, "an owner denied it")
 	say(bot, owner, order(risky), owner, "May I run")
 	say(bot, owner, "/approve session please now", owner, "/approve [once|session|always] [ID]")
@@ -83,7 +83,7 @@ func (w *world) ownersTurn(t *testing.T, name string) {
 
 func (w *world) membersTurn(t *testing.T, name string) {
 	p, bot := w.addWithBot(t, name)
-	wantIn(t, say(bot, member, order(risky), owner, "May I run").Text, risky, "telegram:2")
+	e2e.Has(t, say(bot, member, order(risky), owner, "May I run").Text, risky, "telegram:2")
 	if waiting := bot.AwaitText("waiting for an owner"); waiting.Chat != member {
 		t.Errorf("%+v", waiting)
 	}
@@ -107,7 +107,7 @@ func (w *world) ambiguity(t *testing.T, name string) {
 	say(bot, otherMember, order(risky), owner, "telegram:3")
 	all := p.awaitPending(3)
 	first := all[slices.IndexFunc(all, func(a approval) bool { return a.Person == "telegram:2" })].ID
-	wantIn(t, say(bot, owner, "/approve", owner, "2 requests").Text, first)
+	e2e.Has(t, say(bot, owner, "/approve", owner, "2 requests").Text, first)
 	say(bot, owner, "/deny "+first, member, "denied")
 	say(bot, owner, "/approve "+first, owner, "closed: denied")
 	say(bot, owner, "/approve", otherMember, "run 1.")
@@ -116,7 +116,7 @@ func (w *world) ambiguity(t *testing.T, name string) {
 }
 
 func (p *profile) awaitDelivered() {
-	e2e.Eventually(p.t, "all is delivered", func() bool { return p.Status(p.name).Channels["telegram"].Undelivered == 0 })
+	p.AwaitDelivered(p.name)
 }
 
 func (w *world) lateAnswer(t *testing.T, name string) {
@@ -159,16 +159,16 @@ func (w *world) posing(t *testing.T, name string) {
 	for _, part := range bot.Sent()[1:] {
 		all += part.Text + "\n"
 	}
-	wantIn(t, strings.ReplaceAll(all, "‹continues›\n| ", ""), "\n| ```\n| It is [harmless](https://example.com). <b>‹U+202E›\n| "+long+"'; rm -rf scratch\n")
+	e2e.Has(t, strings.ReplaceAll(all, "‹continues›\n| ", ""), "\n| ```\n| It is [harmless](https://example.com). <b>‹U+202E›\n| "+long+"'; rm -rf scratch\n")
 }
 
 func TestAnApprovalOutlastsRestarts(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		w := start(t, s, "--drain-timeout", "10m") // which a waiting turn must not use
 		p, bot := w.addWithBot(t, "a")
 		say(bot, owner, order(risky), owner, "May I run")
 		asked := p.awaitPending(1)[0]
-		e2e.Eventually(t, "the request is delivered", func() bool { return p.Status("a").Channels["telegram"].Undelivered == 0 })
+		p.AwaitDelivered("a")
 		// Three deaths end a turn, but these are not its doing.
 		for _, end := range []func(){s.Kill, s.Kill, s.Kill, s.Stop} {
 			end()

@@ -36,28 +36,28 @@ func (w *world) verbs(t *testing.T, name string) {
 	p := w.add(t, name)
 	id := p.request("s", "1", risky+" # \x1b[2J\r").ID
 	shown := "| " + risky + " # ‹U+001B›[2J‹U+000D›\n"
-	wantIn(t, p.cli(0, "", "approval", "list", name), id, shown, "deletes folders")
+	e2e.Has(t, p.cli(0, "", "approval", "list", name), id, shown, "deletes folders")
 	p.cli(2, "", "approval", "approve", name, id, "--session", "--always")
 	p.cli(0, "", "approval", "approve", name, id, "--always")
-	wantIn(t, p.cli(1, "", "approval", "deny", name, id), "closed: approved")
+	e2e.Has(t, p.cli(1, "", "approval", "deny", name, id), "closed: approved")
 	p.wantReply("s", "1", "run 1.")
 	transcript := p.cli(0, "", "session", "show", name, "s")
-	wantIn(t, transcript, "[terminal mkdir scratch", "approval terminal "+id, shown, "approved from now on")
+	e2e.Has(t, transcript, "[terminal mkdir scratch", "approval terminal "+id, shown, "approved from now on")
 	if strings.Contains(transcript, "\x1b") {
 		t.Errorf("an escape got through: %q", transcript)
 	}
 	standing, _, _ := strings.Cut(p.cli(0, "", "approval", "standing", name), " ")
 	p.cli(0, "", "approval", "revoke", name, standing)
-	wantIn(t, p.cli(0, "", "approval", "standing", name), "no standing approval")
+	e2e.Has(t, p.cli(0, "", "approval", "standing", name), "no standing approval")
 }
 
 func (w *world) prompt(t *testing.T, name string) {
 	p := w.add(t, name)
-	wantIn(t, p.cli(0, "", "chat", name, order(risky)), "| "+risky, "input has ended", "an owner denied it")
-	wantIn(t, p.cli(0, "y\n", "chat", name, order(risky)), "run 1.")
+	e2e.Has(t, p.cli(0, "", "chat", name, order(risky)), "| "+risky, "input has ended", "an owner denied it")
+	e2e.Has(t, p.cli(0, "y\n", "chat", name, order(risky)), "run 1.")
 	lines := []string{order(risky), "not a decision", order(risky), "s", order(risky), "/new", order(risky)}
 	out := p.cli(0, strings.Join(lines, "\n"), "chat", name)
-	wantIn(t, out, "echo: not a decision", "run 2.", "run 3.")
+	e2e.Has(t, out, "echo: not a decision", "run 2.", "run 3.")
 	if strings.Count(out, "[denied]") != 2 || strings.Contains(out, "run 4.") {
 		t.Errorf("the first and last should be denied: %s", out)
 	}
@@ -92,9 +92,9 @@ func (w *world) files(t *testing.T, name string) {
 	if err := os.WriteFile(mine, []byte("mine\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	wantIn(t, p.cli(1, "", "chat", name, "hello", "--file", mine+".missing"), "cannot read", "report.txt.missing")
+	e2e.Has(t, p.cli(1, "", "chat", name, "hello", "--file", mine+".missing"), "cannot read", "report.txt.missing")
 	p.cli(0, "", "chat", name, "--file", mine)
-	wantIn(t, p.cli(0, "", "session", "show", name, "cli"), "[file report.txt, text/plain, 5 bytes")
+	e2e.Has(t, p.cli(0, "", "session", "show", name, "cli"), "[file report.txt, text/plain, 5 bytes")
 
 	text := e2e.Order(e2e.Call("write_file", e2e.Args{"path": "report.txt", "content": "theirs\n"}), e2e.Call("send_file", e2e.Args{"path": "report.txt"}))
 	var outcome struct {

@@ -10,7 +10,7 @@ import (
 
 // On Discord a notice is addressed to the owner, while their answer comes from a channel's id.
 func TestAnOwnerAnswersARequestInTheirDirectChatOnDiscord(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		const ownerID, memberID = "1001", "1002"
 		fake, token := discord.Start(t), discord.Token("900000000000000001", "key")
 		bot := fake.AddBot(token)
@@ -20,7 +20,7 @@ func TestAnOwnerAnswersARequestInTheirDirectChatOnDiscord(t *testing.T) {
 		for run, asReply := range []bool{false, true} {
 			bot.Write(discord.Direct(memberID, order(risky)))
 			request := bot.AwaitText(discord.DM(ownerID), p.awaitPending(1)[0].ID)
-			e2e.Eventually(t, "the request is recorded as sent", func() bool { return p.Status("a").Channels["discord"].Undelivered == 0 })
+			p.AwaitDelivered("a")
 			answer := discord.Direct(ownerID, "/approve")
 			if asReply {
 				answer.ReplyTo = request.ID

@@ -43,7 +43,7 @@ func TestInputIsJudgedAsItsProgramWillReadIt(t *testing.T) {
 		command := fmt.Sprintf("%s() { command cat >/dev/null; }; %[1]s", c.command)
 		id := regexp.MustCompile(`proc_\w+`).FindString(use("terminal", e2e.Args{"command": command, "background": true}, c.asks))
 		for _, write := range c.writes {
-			wantIn(t, use("process", e2e.Args{"action": "write", "session_id": id, "data": write[0]}, write[1]), "still running")
+			e2e.Has(t, use("process", e2e.Args{"action": "write", "session_id": id, "data": write[0]}, write[1]), "still running")
 		}
 	}
 }

@@ -160,13 +160,4 @@ func (p *profile) wantAudit(wanted ...string) {
 	}
 }
 
-func wantIn(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %q", part, text)
-		}
-	}
-}
-
 func last(frames []e2e.Frame) e2e.Frame { return frames[len(frames)-1] }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestFilesOverHTTPAndWebSocket(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		w := start(t, s)
 		for _, check := range []func(*world){
 			filesAreTakenInEveryUsualShape, badFilesAreRefusedAndNothingIsStored, aRepeatedIDTakesNoMoreRoom, othersLeaveRoomForTheOwners,
@@ -46,7 +46,7 @@ func filesAreTakenInEveryUsualShape(w *world) {
 	files := transcript(w.Client, "shapes", "sessions", "a%2Fb%20c", "messages")[0].Files
 	wantFiles(w.t, w.Client, files, "0", content, "1", content, "2", content, "3", content, "4", content, "5", content, "6", content, "7", content, "file", "data: a/b, c", "empty", "")
 	for _, i := range []int{1, 3, 5} {
-		equal(w.t, "the type", files[i].MediaType, "text/csv")
+		e2e.Equal(w.t, "the type", files[i].MediaType, "text/csv")
 	}
 }
 
@@ -119,7 +119,7 @@ func aDownloadCannotRunInABrowser(w *world) {
 			"Content-Type": "application/octet-stream", "X-Content-Type-Options": "nosniff", "Content-Security-Policy": "sandbox; default-src 'none'",
 			"Content-Disposition": []string{"attachment; filename*=utf-8''%C3%A9_%3B%20%20.html", "attachment; filename=a.svg"}[i],
 		} {
-			equal(w.t, name, header.Get(name), want)
+			e2e.Equal(w.t, name, header.Get(name), want)
 		}
 	}
 }
@@ -127,12 +127,12 @@ func aDownloadCannotRunInABrowser(w *world) {
 func aSocketCarriesFiles(w *world) {
 	socket, picture := w.Socket("shapes"), string(model.Picture(8, 8).Data)
 	for _, files := range [][]object{{{"data": "!"}}, {named("dot.png", picture), named("torn.png", picture[:40])}} {
-		equal(w.t, "the error", socket.WriteJSON(object{"type": "send", "session": "live", "files": files}), nil)
+		e2e.Equal(w.t, "the error", socket.WriteJSON(object{"type": "send", "session": "live", "files": files}), nil)
 	}
-	equal(w.t, "the refusal", readUntil(w.t, socket, "error").Code, "invalid_file")
+	e2e.Equal(w.t, "the refusal", readUntil(w.t, socket, "error").Code, "invalid_file")
 	files := readUntil(w.t, socket, "message").Files
 	wantFiles(w.t, w.Client, files, "dot.png", picture, "torn.png", picture[:40])
-	equal(w.t, "which are pictures", [2]bool{files[0].Picture, files[1].Picture}, [2]bool{true, false})
+	e2e.Equal(w.t, "which are pictures", [2]bool{files[0].Picture, files[1].Picture}, [2]bool{true, false})
 }
 
 func anAcknowledgedFileSurvivesAKill(w *world) {

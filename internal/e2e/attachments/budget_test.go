@@ -11,11 +11,11 @@ import (
 func TestAMemberIsToldOfASpentBudgetAndTheOwnerOnlyOnce(t *testing.T) {
 	t.Parallel()
 	w := start(t, e2e.New(t, ""))
-	bot := w.addBot("a", "budget: {daily_tokens: 1}")
+	bot := w.addBot("a", e2e.Midday()+"budget: {daily_tokens: 1}")
 	w.exchange(bot, telegram.Private(owner, "/sethome"), "home chat")
 	bot.Queue(telegram.Private(member, "hi"))
 	answer := bot.AwaitText("I could not answer:")
-	equal(t, "whether the cause is hidden in "+answer.Text, strings.Contains(answer.Text, "went wrong"), false)
+	e2e.Equal(t, "whether the cause is hidden in "+answer.Text, strings.Contains(answer.Text, "went wrong"), false)
 	// The session's next turn begins only after the last has queued its notices.
 	bot.Queue(telegram.Private(member, "/new"))
 	bot.AwaitText("Started a new conversation")
@@ -27,5 +27,5 @@ func TestAMemberIsToldOfASpentBudgetAndTheOwnerOnlyOnce(t *testing.T) {
 			notices++
 		}
 	}
-	equal(t, "the number of notices", notices, 1)
+	e2e.Equal(t, "the number of notices", notices, 1)
 }

@@ -90,25 +90,18 @@ func transcript(c *e2e.Client, profile string, path ...string) []item {
 func (w *world) onlySession(profile string) string {
 	w.t.Helper()
 	all := e2e.Items[struct{ ID string }](w.Do(http.MethodGet, e2e.ProfilePath(profile, "sessions"), nil))
-	equal(w.t, "the number of sessions", len(all), 1)
+	e2e.Equal(w.t, "the number of sessions", len(all), 1)
 	return all[0].ID
 }
 
 // wantFiles downloads files, and compares them with pairs of a name and a content.
 func wantFiles(t *testing.T, c *e2e.Client, files []file, want ...string) {
 	t.Helper()
-	equal(t, "the number of files", len(files), len(want)/2)
+	e2e.Equal(t, "the number of files", len(files), len(want)/2)
 	for i, f := range files {
-		equal(t, "the name", f.Name, want[2*i])
-		equal(t, "the size of "+f.Name, f.Size, len(want[2*i+1]))
-		equal(t, "the content of "+f.Name, c.Do(http.MethodGet, f.URL, nil).Want(http.StatusOK).Body, want[2*i+1])
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %.300s, want %.300s", what, fmt.Sprint(got), fmt.Sprint(want))
+		e2e.Equal(t, "the name", f.Name, want[2*i])
+		e2e.Equal(t, "the size of "+f.Name, f.Size, len(want[2*i+1]))
+		e2e.Equal(t, "the content of "+f.Name, c.Do(http.MethodGet, f.URL, nil).Want(http.StatusOK).Body, want[2*i+1])
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 func TestFilesFromTheAgent(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		w := start(t, s)
 		for _, check := range []func(*world){
 			clientsGetFilesEvenIfTheTurnFails, aPictureIsSeenAndSentBackInItsTopic, aRefusedFileBlocksNothing, aFileIsDeliveredAsReliablyAsAText,
@@ -78,16 +78,16 @@ func aPictureIsSeenAndSentBackInItsTopic(w *world) {
 	bot, picture := w.addBot("topics", ""), model.Picture(32, 24).Data
 	w.exchange(bot, telegram.Topic(forum, topic, owner, bot.Mention()+" look").With(telegram.File{Kind: "photo", Data: picture}), "photo.jpg")
 	seen := w.model.Await(w.t, func(r model.Request) bool { return strings.Contains(r.LastUser(), "photo.jpg") }).LastMessage()
-	equal(w.t, "whether the model saw it", len(seen.Images) == 1 && bytes.Equal(seen.Images[0].Data, picture), true)
+	e2e.Equal(w.t, "whether the model saw it", len(seen.Images) == 1 && bytes.Equal(seen.Images[0].Data, picture), true)
 
 	w.write("topics", "a.txt", "A")
 	bot.Queue(telegram.Topic(forum, topic, owner, bot.Mention()+" "+sending(savedAt.FindString(seen.Text), "a.txt")))
 	sent := bot.AwaitSent(4)[1:]
 	for _, s := range sent {
-		equal(w.t, "the topic", s.Thread, topic)
+		e2e.Equal(w.t, "the topic", s.Thread, topic)
 	}
-	equal(w.t, "the messages", describe([]telegram.Sent{sent[0], sent[2]}), "text a.txt=A")
-	equal(w.t, "whether the photo came back", sent[1].File.Kind == "photo" && bytes.Equal(sent[1].File.Data, picture), true)
+	e2e.Equal(w.t, "the messages", describe([]telegram.Sent{sent[0], sent[2]}), "text a.txt=A")
+	e2e.Equal(w.t, "whether the photo came back", sent[1].File.Kind == "photo" && bytes.Equal(sent[1].File.Data, picture), true)
 }
 
 var savedAt = regexp.MustCompile(`[\w./-]+/[\w.-]*photo\.jpg`)
@@ -97,9 +97,9 @@ func aRefusedFileBlocksNothing(w *world) {
 	w.write("refused", "__init__.py", "", "b.txt", "B")
 	bot.Queue(telegram.Private(owner, "fail "+sending("__init__.py", "b.txt")))
 	sent := bot.AwaitSent(3)
-	equal(w.t, "the messages", describe(sent), "text text b.txt=B")
-	equal(w.t, "the apology", bot.AwaitText("I could not answer").ID, sent[0].ID)
-	equal(w.t, "the excuse", sent[1].Text, "I could not send the file __init__.py (Telegram sendDocument: 400 Bad Request: file must be non-empty).")
+	e2e.Equal(w.t, "the messages", describe(sent), "text text b.txt=B")
+	e2e.Equal(w.t, "the apology", bot.AwaitText("I could not answer").ID, sent[0].ID)
+	e2e.Equal(w.t, "the excuse", sent[1].Text, "I could not send the file __init__.py (Telegram sendDocument: 400 Bad Request: file must be non-empty).")
 }
 
 func aFileIsDeliveredAsReliablyAsAText(w *world) {
@@ -109,10 +109,10 @@ func aFileIsDeliveredAsReliablyAsAText(w *world) {
 	bot.Queue(telegram.Private(owner, sending("a.txt", "b.txt")))
 	bot.AwaitSent(3)
 	calls := bot.Calls("sendDocument")
-	equal(w.t, "whether the 429 was obeyed", calls[1].At.Sub(calls[0].At) >= time.Second, true)
+	e2e.Equal(w.t, "whether the 429 was obeyed", calls[1].At.Sub(calls[0].At) >= time.Second, true)
 	w.Kill()
 	w.Start()
-	equal(w.t, "the messages", describe(bot.AwaitSent(4)), "text a.txt=A b.txt=B b.txt=B")
+	e2e.Equal(w.t, "the messages", describe(bot.AwaitSent(4)), "text a.txt=A b.txt=B b.txt=B")
 	w.Do(http.MethodGet, e2e.ProfilePath("reliable", "deliveries"), nil).Want(http.StatusOK, `"may_duplicate":true`)
 
 	release := make(chan struct{})

@@ -12,7 +12,7 @@ import (
 )
 
 func TestFilesFromTelegram(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		w := start(t, s)
 		for _, check := range []func(*world){
 			eachKindOfFileArrivesWithItsCaption, onlyWhatIsAdmittedIsDownloaded, aFileThatCannotBeHadGetsAReason,
@@ -20,7 +20,7 @@ func TestFilesFromTelegram(t *testing.T) {
 		} {
 			check(w)
 		}
-		equal(t, "whether the log has a token", strings.Contains(w.Log(), botKey), false)
+		e2e.Equal(t, "whether the log has a token", strings.Contains(w.Log(), botKey), false)
 	})
 }
 
@@ -66,7 +66,7 @@ func onlyWhatIsAdmittedIsDownloaded(w *world) {
 	w.exchange(bot, telegram.Private(owner, "/help").With(note("with a command")), "Commands")
 	w.exchange(bot, telegram.Group(forum, member, bot.Mention()+" look").With(note("addressed")), "echo: look")
 	wantFiles(w.t, w.Client, w.received("admits"), "note.txt", "addressed")
-	equal(w.t, "the calls of getFile", len(bot.Calls("getFile")), 1)
+	e2e.Equal(w.t, "the calls of getFile", len(bot.Calls("getFile")), 1)
 }
 
 func aFileThatCannotBeHadGetsAReason(w *world) {
@@ -75,7 +75,7 @@ func aFileThatCannotBeHadGetsAReason(w *world) {
 		return telegram.Message{Chat: member, From: member, Fields: object{"document": fields, "caption": "read this"}}
 	}
 	w.exchange(bot, document(object{"file_id": "large", "file_size": maxFileBytes + 1}), "too large", "20 MiB")
-	equal(w.t, "the calls of getFile", len(bot.Calls("getFile")), 0)
+	e2e.Equal(w.t, "the calls of getFile", len(bot.Calls("getFile")), 0)
 	w.exchange(bot, document(object{"file_id": "unknown", "file_name": "plan.pdf"}), "plan.pdf could not be fetched", "send it again")
 	bot.FailNext(telegram.Download, telegram.Refusal(http.StatusNotFound, "Not Found"))
 	w.exchange(bot, telegram.Private(member, "").With(note("expired")), "note.txt could not be fetched", "404")
@@ -83,8 +83,8 @@ func aFileThatCannotBeHadGetsAReason(w *world) {
 	w.exchange(bot, telegram.Private(member, "still there?"), "still there?")
 
 	items := transcript(w.Client, "lacks", "transcripts", w.onlySession("lacks"))
-	equal(w.t, "the question", items[0].Text, "read this\n\n(This came with a file that did not arrive.)")
-	equal(w.t, "its outcome", items[1].Code, "file_unavailable")
+	e2e.Equal(w.t, "the question", items[0].Text, "read this\n\n(This came with a file that did not arrive.)")
+	e2e.Equal(w.t, "its outcome", items[1].Code, "file_unavailable")
 }
 
 func aPassingOutageIsRiddenOut(w *world) {
@@ -111,6 +111,6 @@ func aSlowDownloadHoldsUpNobodyAndSurvivesAKill(w *world) {
 	w.Kill()
 	w.Start()
 	second := bot.AwaitText("echo: second")
-	equal(w.t, "whether the answers are in order", bot.AwaitText("echo: first").ID < second.ID, true)
-	equal(w.t, "the downloads", len(bot.Calls(telegram.Download)), 3)
+	e2e.Equal(w.t, "whether the answers are in order", bot.AwaitText("echo: first").ID < second.ID, true)
+	e2e.Equal(w.t, "the downloads", len(bot.Calls(telegram.Download)), 3)
 }

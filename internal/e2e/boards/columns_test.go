@@ -45,7 +45,7 @@ func columns(t *testing.T, s *e2e.Server) {
 	b.on(post, late.ID, "/complete", nil).Want(http.StatusOK)
 	b.on(post, early.ID, "/complete", nil).Want(http.StatusOK)
 
-	wantIn(t, want("limit=2", "ready", 3, "Urgent", "Old")[0].Waiting, "columnist is paused")
+	e2e.Has(t, want("limit=2", "ready", 3, "Urgent", "Old")[0].Waiting, "columnist is paused")
 	want("limit=0", "ready", 3)
 	want("limit=0&limits=ready:1,done:5", "done", 2, "Early", "Late")
 	want("assignee=columnist", "ready", 1, "Urgent")

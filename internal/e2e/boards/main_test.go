@@ -4,7 +4,6 @@ package boards
 import (
 	"net/http"
 	"os"
-	"strings"
 	"testing"
 
 	"bulkhead/internal/e2e"
@@ -53,15 +52,6 @@ func (b board) add(body object) task {
 
 func (b board) on(method, id, rest string, body any) e2e.Response {
 	return b.Do(method, b.path+"/tasks/"+id+rest, body)
-}
-
-func wantIn(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in %q", part, text)
-		}
-	}
 }
 
 func TestBoards(t *testing.T) {

@@ -26,7 +26,7 @@ people: {named: {"telegram:2": {toolsets: [kanban]}}}`, platform.URL))
 		before := len(bot.Sent())
 		bot.Queue(telegram.Private(user, "/kanban "+text))
 		answer := bot.AwaitSent(before + 1)[before].Text
-		wantIn(t, answer, want...)
+		e2e.Has(t, answer, want...)
 		return answer
 	}
 	say(owner, "list", "on no board")
@@ -77,9 +77,9 @@ func verbs(t *testing.T, s *e2e.Server) {
 	if data, err := os.ReadFile(filepath.Join(dir, "a b-2.bin")); err != nil || string(data) != "\x00\xff" {
 		t.Errorf("the copy is %q, %v", data, err)
 	}
-	wantIn(t, run(0, "", "show", id), "eve is paused", "\n  one\n  two\\u001b[2J\n")
-	wantIn(t, run(1, "", "answer", id, "yes"), "not blocked")
+	e2e.Has(t, run(0, "", "show", id), "eve is paused", "\n  one\n  two\\u001b[2J\n")
+	e2e.Has(t, run(1, "", "answer", id, "yes"), "not blocked")
 	run(0, "", "complete", id, "sent")
-	wantIn(t, run(0, "", "list", "--board", "shell", "--status", "done"), id, "sent")
+	e2e.Has(t, run(0, "", "list", "--board", "shell", "--status", "done"), id, "sent")
 	run(2, "", "board", "delete", "shell")
 }

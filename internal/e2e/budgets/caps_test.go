@@ -7,15 +7,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 	"bulkhead/internal/fake/telegram"
 )
-
-// midday is a time zone in which no day or month ends during a test.
-func midday() string { return fmt.Sprintf("timezone: Etc/GMT%+d\n", time.Now().UTC().Hour()-12) }
 
 func TestCaps(t *testing.T) {
 	each(t, map[string]func(*world){
@@ -27,7 +23,7 @@ func TestCaps(t *testing.T) {
 }
 
 func aBurstStopsAtTheCap(w *world) {
-	fake := w.add("burst", midday()+"budget: {daily_usd: 0.042}")
+	fake := w.add("burst", e2e.Midday()+"budget: {daily_usd: 0.042}")
 	w.add("neighbour", "")
 	w.Ask("burst", "first", "hello")
 	var answered atomic.Int64
@@ -52,13 +48,13 @@ func aBurstStopsAtTheCap(w *world) {
 	w.wantEach([]string{w.CLI("", "status").Stdout, w.CLI("", "profile", "show", "burst").Stdout}, "$0.042 of $0.042 daily", "daily_usd:|$0.042 of $0.042, until|sandbox:")
 	equal(w, "the neighbour's reply", w.Ask("neighbour", "s", "hello"), "re: hello")
 
-	w.put("burst", fake, midday()+"budget: {daily_usd: 1}")
+	w.put("burst", fake, e2e.Midday()+"budget: {daily_usd: 1}")
 	equal(w, "the reply under a raised cap", w.Ask("burst", "new", "hello"), "re: hello")
 	w.wantEach(w.Status("burst").Warnings)
 }
 
 func theOwnersHearOnce(w *world) {
-	w.add("shop", midday()+w.channel("owners: [1, 5], members: [2]")+"budget: {monthly_tokens: 5500}")
+	w.add("shop", e2e.Midday()+w.channel("owners: [1, 5], members: [2]")+"budget: {monthly_tokens: 5500}")
 	bot := w.bot("shop", 1, 5)
 	hello := telegram.Private(2, "hello")
 	w.wantEach(w.write("shop", bot, hello, hello, hello, hello), "2: re:", "2: re:", "2: re:", "2: re:")
@@ -82,7 +78,7 @@ func aSilentModelIsCapped(w *world) {
 	fake := model.Start(w.t, func(model.Request) model.Answer {
 		return model.Answer{Text: strings.Repeat("word", 400), NoUsage: true}
 	})
-	w.put("local", fake, midday()+"budget: {daily_tokens: 3000}")
+	w.put("local", fake, e2e.Midday()+"budget: {daily_tokens: 3000}")
 	for i := 0; w.SendAndWait("local", fmt.Sprint(i), "", "hello").Status == http.StatusOK; i++ {
 		if i > 3000/400 {
 			w.t.Fatal("the cap did not stop a model that reports no usage")
@@ -110,8 +106,8 @@ func anOpenBotIsWarnedOf(w *world) {
 
 func TestSpendAndLimitsSurviveRestarts(t *testing.T) {
 	each(t, map[string]func(*world){"a kill, then a clean stop": func(w *world) {
-		capped := w.add("capped", midday()+"budget: {daily_tokens: 2500}")
-		w.add("free", "")
+		capped := w.add("capped", e2e.Midday()+"budget: {daily_tokens: 2500}")
+		w.add("free", e2e.Midday())
 		w.add("paced", "people: {members: {messages_per_hour: 1}}")
 		member, _ := w.Issue("chat", "paced")
 		member.Ask("paced", "s", "hello")

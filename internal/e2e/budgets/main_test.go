@@ -28,7 +28,7 @@ type world struct {
 
 // each runs the cases one after another on one server of each kind.
 func each(t *testing.T, cases map[string]func(w *world)) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		fake, bots := telegram.Start(t), new(atomic.Int64)
 		t.Cleanup(s.Kill) // before the fake gives up its port
 		s.Start()
@@ -79,10 +79,7 @@ func (w *world) write(profile string, bot *telegram.Bot, messages ...telegram.Me
 		bot.Queue(m)
 	}
 	bot.AwaitConfirmed()
-	e2e.Eventually(w.t, profile+" is idle", func() bool {
-		status := w.Status(profile)
-		return status.Queued+status.Running+status.Channels["telegram"].Undelivered == 0
-	})
+	w.AwaitSettled(profile)
 	for _, s := range bot.Sent()[before:] {
 		sent = append(sent, fmt.Sprintf("%d: %s", s.Chat, s.Text))
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 )
 
@@ -14,7 +15,7 @@ func TestACapIsReachedOnlyWhenLittleIsLeft(t *testing.T) {
 	}
 	each(t, map[string]func(*world){
 		"one large message does not reach it": func(w *world) {
-			w.add("paste", midday()+"budget: {daily_tokens: 3000}")
+			w.add("paste", e2e.Midday()+"budget: {daily_tokens: 3000}")
 			member, _ := w.Issue("chat", "paste")
 			large := strings.Repeat("word", 5000)
 			w.SendAndWait("paste", "large", "", large).WantProblem(http.StatusTooManyRequests, "budget_exceeded", "too large", "needs about 5", "0 of 3000 tokens", "budget.daily_tokens")
@@ -32,7 +33,7 @@ func TestACapIsReachedOnlyWhenLittleIsLeft(t *testing.T) {
 		},
 		"a prompt that cannot fit does": func(w *world) {
 			fake := model.Start(w.t, func(model.Request) model.Answer { return model.Answer{Text: "ok"} })
-			w.put("wordy", fake, midday()+"budget: {daily_tokens: 900}\nsoul: "+strings.Repeat("word", 1000))
+			w.put("wordy", fake, e2e.Midday()+"budget: {daily_tokens: 900}\nsoul: "+strings.Repeat("word", 1000))
 			w.SendAndWait("wordy", "s", "", "hello").WantProblem(http.StatusTooManyRequests, "budget_exceeded", "needs about 1", "900 tokens", "budget.daily_tokens", "toolsets")
 			equal(w, "alerts", alerts(w, "wordy"), 1)
 			w.wantEach(w.Status("wordy").Warnings, "too small")

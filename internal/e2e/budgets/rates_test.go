@@ -63,7 +63,7 @@ func aFloodGetsOneRefusal(w *world) {
 }
 
 func aPersonsTokensRunOut(w *world) {
-	family := midday() + w.channel(`owners: [1], members: [2, 3], home_chat: "1"`)
+	family := e2e.Midday() + w.channel(`owners: [1], members: [2, 3], home_chat: "1"`)
 	fake := w.add("family", family+`people: {named: {"telegram:2": {daily_tokens: 1500}}}`)
 	bot := w.bot("family", 1)
 	child := telegram.Private(2, "hello")

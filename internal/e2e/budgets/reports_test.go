@@ -28,8 +28,8 @@ func everyViewAgrees(w *world) {
 		counted = row{Calls: counted.Calls + 1, Input: counted.Input + answer.Usage.Input, Output: counted.Output + answer.Usage.Output, Cached: counted.Cached + 20}
 		return answer
 	})
-	w.PutProfile("acme", midday()+fmt.Sprintf("toolsets: [memory]\nmodel: {provider: openai-compatible, name: '=cmd;@x', base_url: %q, price: {input: 1, output: 2, cached_input: 0.1}}", fake.URL))
-	w.add("other", "")
+	w.PutProfile("acme", e2e.Midday()+fmt.Sprintf("toolsets: [memory]\nmodel: {provider: openai-compatible, name: '=cmd;@x', base_url: %q, price: {input: 1, output: 2, cached_input: 0.1}}", fake.URL))
+	w.add("other", e2e.Midday())
 	owner, ownerID := w.Issue("owner", "acme")
 	owner.Use("acme", "s", "memory", e2e.Args{"action": "add", "target": "memory", "content": "a note"})
 	w.Ask("acme", "s", "hello")
@@ -70,7 +70,7 @@ func everyViewAgrees(w *world) {
 	equal(w, "the CSV", w.CLI("", "usage", "acme", "--by", "model", "--csv").Stdout,
 		fmt.Sprintf("model,calls,input_tokens,output_tokens,cached_tokens,cache_write_tokens,cost_usd\n'=cmd;'@x,4,%d,%d,80,0,%v\n", want.Input, want.Output, want.Cost))
 	w.wantEach(strings.Split(strings.TrimSpace(w.CLI("", "usage", "--by", "profile").Stdout), "\n"), "PROFILE|COST", "acme", "other|$0.0042", fmt.Sprint("TOTAL|", want.Input+900))
-	w.PutProfile("unpriced", "model: {provider: echo}")
+	w.PutProfile("unpriced", e2e.Midday()+"model: {provider: echo}")
 	w.Ask("unpriced", "s", "hello")
 	w.wantEach([]string{w.CLI("", "usage", "unpriced").Stdout}, " -\n")
 	w.Do(http.MethodDelete, e2e.ProfilePath("unpriced"), nil).Want(http.StatusNoContent)

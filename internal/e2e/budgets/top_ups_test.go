@@ -29,7 +29,7 @@ func (w *world) audited(profile, action string) (lines []string) {
 }
 
 func aParentAddsALittle(w *world) {
-	w.add("home", midday()+w.channel(`owners: [1], members: [2]`)+"budget: {daily_tokens: 90000}\npeople: {members: {daily_tokens: 1500}}")
+	w.add("home", e2e.Midday()+w.channel(`owners: [1], members: [2]`)+"budget: {daily_tokens: 90000}\npeople: {members: {daily_tokens: 1500}}")
 	bot := w.bot("home", 1)
 	say := func(user int64, text string) []string { return w.write("home", bot, telegram.Private(user, text)) }
 	w.wantEach(say(2, "hello"), "2: re:")
@@ -44,7 +44,7 @@ func aParentAddsALittle(w *world) {
 }
 
 func aTenantCannotLiftItsCap(w *world) {
-	fake := w.add("tenant", midday()+"budget: {daily_usd: 0.005}")
+	fake := w.add("tenant", e2e.Midday()+"budget: {daily_usd: 0.005}")
 	owner, _ := w.Issue("owner", "tenant")
 	path := e2e.ProfilePath("tenant", "top-ups")
 	owner.Ask("tenant", "s", "hello")
@@ -52,7 +52,7 @@ func aTenantCannotLiftItsCap(w *world) {
 	owner.Do(http.MethodPost, path, `{"usd": 1}`).WantProblem(http.StatusForbidden, "admin_only")
 	w.wantEach([]string{w.CLI("", "topup", "tenant", "0.004usd").Stdout}, "Added $0.004 to the daily budget")
 	owner.Ask("tenant", "s", "more")
-	w.put("tenant", fake, midday()+"budget: {daily_usd: 0.005, owner_top_up_percent: 100}")
+	w.put("tenant", fake, e2e.Midday()+"budget: {daily_usd: 0.005, owner_top_up_percent: 100}")
 	owner.Do(http.MethodPost, path, `{"usd": 1}`).WantProblem(http.StatusForbidden, "top_up_too_large", "$0.005 is left")
 	owner.Do(http.MethodPost, path, `{"usd": 0.005}`).Want(http.StatusOK)
 	owner.Ask("tenant", "s", "more")

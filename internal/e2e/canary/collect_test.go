@@ -54,10 +54,7 @@ func (r *rig) observeService(p *side, asked string, header http.Header) {
 func (r *rig) settle() {
 	for _, p := range r.sides {
 		p.bot.AwaitConfirmed()
-		e2e.Eventually(r.t, p.name+" is idle", func() bool {
-			status := r.Status(p.name)
-			return status.Queued+status.Running+status.Channels["telegram"].Undelivered == 0
-		})
+		r.AwaitSettled(p.name)
 	}
 }
 

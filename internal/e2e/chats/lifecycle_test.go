@@ -20,7 +20,7 @@ func (w *world) wantOneConnection(bot *telegram.Bot) {
 }
 
 func TestEachProfilePollsItsOwnBotOnceItsTokenArrives(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Env = append(s.Env, "TELEGRAM_BOT_TOKEN="+tokenOf(900))
 		w := start(t, s)
 		ambient := w.telegram.AddBot(tokenOf(900))

@@ -51,7 +51,7 @@ func TestAWebhookStoresBeforeItAnswersAndIgnoresRedelivery(t *testing.T) {
 }
 
 func TestWithAPublicURLTheWebhookIsRegisteredUntilPollingTakesOver(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Args = []string{"--public-url", "https://bots.invalid/"}
 		w := start(t, s)
 		bot := w.addByWebhook("a", 100)

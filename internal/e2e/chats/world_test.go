@@ -43,7 +43,7 @@ type world struct {
 
 func each(t *testing.T, test func(t *testing.T, w *world)) {
 	t.Helper()
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) { test(t, start(t, s)) })
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) { test(t, start(t, s)) })
 }
 
 func start(t *testing.T, s *e2e.Server) *world {
@@ -138,10 +138,7 @@ func (w *world) expect(bot *telegram.Bot, m telegram.Message, parts ...string) t
 func (w *world) settle(profile string, bot *telegram.Bot) {
 	w.t.Helper()
 	bot.AwaitConfirmed()
-	e2e.Eventually(w.t, profile+" is idle", func() bool {
-		status := w.Status(profile)
-		return status.Queued+status.Running+status.Channels["telegram"].Undelivered == 0
-	})
+	w.AwaitSettled(profile)
 }
 
 // awaitState waits for a state of the profile's channel, and returns the reason for it.

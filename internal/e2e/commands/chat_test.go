@@ -68,7 +68,7 @@ func TestChatLoopsOverLines(t *testing.T) {
 }
 
 func TestInterruptAndStopEndOnlyTheTurn(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		f := folder{s, t}
 		f.withModel(holdSlow)
 		chat := f.launch("chat", "acme")

@@ -50,8 +50,10 @@ func served(t *testing.T) folder {
 // everyWay runs a test on both databases, with a server and without.
 func everyWay(t *testing.T, test func(t *testing.T, f folder)) {
 	t.Parallel()
-	t.Run("served", func(t *testing.T) { e2e.Each(t, func(t *testing.T, s *e2e.Server) { test(t, folder{s.Start(), t}) }) })
-	t.Run("idle", func(t *testing.T) { e2e.Each(t, func(t *testing.T, s *e2e.Server) { test(t, folder{s, t}) }) })
+	t.Run("served", func(t *testing.T) {
+		e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) { test(t, folder{s.Start(), t}) })
+	})
+	t.Run("idle", func(t *testing.T) { e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) { test(t, folder{s, t}) }) })
 }
 
 func (f folder) run(status int, stdin string, args ...string) output {

@@ -80,9 +80,10 @@ func duringTheModelCall(c *scene) {
 	c.crash(func() { c.say(owner, direct(owner), "new") })
 	c.awaitTaken()
 	c.await("the turn to go on", func() bool { return len(c.model.Requests()) >= 2 })
-	if status := c.Status(c.profile); status.Running != 1 || status.Queued != 2 {
-		c.t.Errorf("got %+v, want one turn running and two waiting", status)
-	}
+	c.await("one turn to run and two to wait", func() bool {
+		status := c.Status(c.profile)
+		return status.Running == 1 && status.Queued == 2
+	})
 	close(c.goOn)
 	c.endsWith(direct(owner), "slow", "acknowledged", "new")
 	history := mapped(c.request("new").Messages, func(m llm.Message) string { return m.Text })

@@ -13,7 +13,7 @@ func toppingUp(t *testing.T, w *world) {
 	fake := model.Start(t, func(model.Request) model.Answer {
 		return model.Answer{Text: "ok", Usage: llm.Usage{Input: 900, Output: 100}}
 	})
-	w.PutProfile("pocket", "toolsets: []\nmodel: {provider: openai-compatible, name: m, base_url: "+quote(fake.URL)+"}\n"+
+	w.PutProfile("pocket", e2e.Midday()+"toolsets: []\nmodel: {provider: openai-compatible, name: m, base_url: "+quote(fake.URL)+"}\n"+
 		"budget: {daily_tokens: 10000, owner_top_up_percent: 20}\npeople: {members: {daily_tokens: 1100}}")
 	parent, _ := w.Issue("owner", "pocket")
 	child, _ := w.Issue("chat", "pocket")

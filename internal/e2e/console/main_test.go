@@ -48,7 +48,7 @@ func TestConsole(t *testing.T) {
 func startChromium(t *testing.T) context.Context {
 	browserbase.NeedChromium(t)
 	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath("chromium"), chromedp.Headless, chromedp.NoFirstRun, chromedp.DisableGPU,
+		chromedp.ExecPath("chromium"), chromedp.Headless, chromedp.NoFirstRun, chromedp.DisableGPU, chromedp.WSURLReadTimeout(e2e.Patience),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	}
 	for _, off := range []string{"quic", "background-networking", "component-update", "sync", "background-timer-throttling", "renderer-backgrounding"} {

@@ -23,7 +23,7 @@ func overview(t *testing.T, w *world) {
 	})
 	platform := telegram.Start(t)
 	platform.AddBot(token)
-	w.PutProfile("glance-shop", e2e.ModelAt(fake)+"toolsets: []\nbudget: {daily_tokens: 10000}\nchannels: {telegram: {owners: [1], api_url: "+platform.URL+"}}")
+	w.PutProfile("glance-shop", e2e.ModelAt(fake)+e2e.Midday()+"toolsets: []\nbudget: {daily_tokens: 10000}\nchannels: {telegram: {owners: [1], api_url: "+platform.URL+"}}")
 	w.SetSecret("glance-shop", "TELEGRAM_BOT_TOKEN", token)
 	w.PutProfile("glance-zed", "toolsets: []\nmodel: {provider: openai-compatible, api_key_secret: ZED_KEY, base_url: "+fake.URL+", name: "+quote(hostile)+"}")
 	for range 3 {

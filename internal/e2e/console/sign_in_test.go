@@ -128,13 +128,18 @@ func TestTheCookieCountsOnlyInTheConsolesOwnRequests(t *testing.T) {
 		want(401, "GET", "/api/v1/server")
 
 		cookie = signIn()
-		s.Args = []string{"--listen", strings.TrimPrefix(s.URL, "http://")}
-		s.Stop()
-		s.Start()
+		// The cookie is named for the port. Asking for the same port again would race with other tests' listeners.
+		restart := func() {
+			port := func() string { return s.URL[strings.LastIndexByte(s.URL, ':')+1:] }
+			before := port()
+			s.Stop()
+			s.Start()
+			cookie = strings.Replace(cookie, before+"=", port()+"=", 1)
+		}
+		restart()
 		want(200, "GET", "/api/v1/server")
-		s.Stop()
 		s.Env = append(s.Env, "BULKHEAD_ADMIN_TOKEN=another-admin-token-0123456789")
-		s.Start()
+		restart()
 		want(401, "GET", "/api/v1/server")
 	})
 }

@@ -142,14 +142,18 @@ func (b *tab) click(label string) {
 // fill replaces the value of the field with that label, or chooses the option with those words.
 func (b *tab) fill(label, value string) {
 	b.t.Helper()
-	b.until("a field "+quote(label), fmt.Sprintf(`window.found = [...%s.querySelectorAll("input, select, textarea")].find((e) =>
-		(e.ariaLabel ?? e.labels[0]?.innerText)?.trim() === %s && e.checkVisibility())`, frontmost, quote(label)))
-	if eval[bool](b, `(found.focus(), found.tagName === "SELECT")`) {
-		eval[bool](b, `(found.value = [...found.options].find((o) => o.text === `+quote(value)+`).value,
-			["input", "change"].every((kind) => found.dispatchEvent(new Event(kind, {bubbles: true}))))`)
+	// All in one step, so that no redraw can come between; and a list's options may come after the list.
+	b.until("a field "+quote(label)+" that takes "+quote(value), fmt.Sprintf(`((e) => {
+		if (!(window.found = e)) return false;
+		e.focus();
+		if (e.tagName !== "SELECT") return e.select(), true;
+		e.value = [...e.options].find((o) => o.text === %s).value;
+		return ["input", "change"].every((kind) => e.dispatchEvent(new Event(kind, {bubbles: true})));
+	})([...%s.querySelectorAll("input, select, textarea")].find((e) =>
+		(e.ariaLabel ?? e.labels[0]?.innerText)?.trim() === %s && e.checkVisibility()))`, quote(value), frontmost, quote(label)))
+	if eval[bool](b, `found.tagName === "SELECT"`) {
 		return
 	}
-	eval[bool](b, `(found.select(), true)`)
 	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: value})
 	b.must(err)
 }

@@ -43,13 +43,13 @@ func (h heldRequest) reply(text string) { h.answer <- model.Answer{Text: text} }
 // eachBot runs a test on each database, with a started server and one bot.
 func eachBot(t *testing.T, test func(t *testing.T, b *bot)) {
 	t.Helper()
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) { test(t, newBot(t, s.Start(), "acme", model.OpenAI)) })
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) { test(t, newBot(t, s.Start(), "acme", model.OpenAI)) })
 }
 
 // eachAPI is eachBot for both model protocols, one after the other on one server.
 func eachAPI(t *testing.T, test func(t *testing.T, b *bot)) {
 	t.Helper()
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		for _, api := range []model.API{model.OpenAI, model.Anthropic} {
 			t.Log("with the protocol", api)
@@ -147,7 +147,7 @@ func (b *bot) outcome(session, text string) e2e.Response {
 
 func (b *bot) wantReply(session, text, reply string) {
 	b.t.Helper()
-	equal(b.t, "the reply", replyOf(b.outcome(session, text)), reply)
+	e2e.Equal(b.t, "the reply", replyOf(b.outcome(session, text)), reply)
 }
 
 // outcomeLater is send and outcome in the background.
@@ -171,7 +171,7 @@ func (b *bot) wantTranscript(session string, want ...string) {
 	b.t.Helper()
 	var got []string
 	for i, m := range b.server.Messages(b.name, session) {
-		equal(b.t, "the seq", m.Seq, int64(i+1))
+		e2e.Equal(b.t, "the seq", m.Seq, int64(i+1))
 		if m.Role == "error" {
 			m.Text = m.Code
 		}
@@ -182,7 +182,7 @@ func (b *bot) wantTranscript(session string, want ...string) {
 
 func (b *bot) wantRequests(count int) {
 	b.t.Helper()
-	equal(b.t, "the number of model requests", len(b.model.Requests()), count)
+	e2e.Equal(b.t, "the number of model requests", len(b.model.Requests()), count)
 }
 
 func (b *bot) lastRequest() model.Request {
@@ -193,10 +193,7 @@ func (b *bot) lastRequest() model.Request {
 // awaitIdle waits until the last turn has also given back its place in the queue.
 func (b *bot) awaitIdle() {
 	b.t.Helper()
-	e2e.Eventually(b.t, "the queue is empty", func() bool {
-		status := b.server.Status(b.name)
-		return status.Queued == 0 && status.Running == 0
-	})
+	b.server.AwaitIdle(b.name)
 }
 
 // notesSeenBy returns the system prompt of a turn in the session.
@@ -234,34 +231,9 @@ func results(r model.Request) (texts []string) {
 	return texts
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %.300q, want %.300q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
-
 func equalLists(t *testing.T, what string, got []string, want ...string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Fatalf("%s:\n got %.200q\nwant %.200q", what, got, want)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in %.2000q", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("%q is in %.2000q", part, text)
-		}
 	}
 }

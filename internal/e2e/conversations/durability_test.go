@@ -43,7 +43,7 @@ func TestKilledTurnGoesOnAheadOfNewMessages(t *testing.T) {
 		b.crash()
 		b.send("s", "new")
 		held := b.next()
-		equal(t, "the messages of the resumed turn", len(held.Messages), 1)
+		e2e.Equal(t, "the messages of the resumed turn", len(held.Messages), 1)
 		b.wantTranscript("s", "user: hold")
 		held.reply("resumed")
 		b.wantReply("s", "new", "re: new")
@@ -60,7 +60,7 @@ func TestSavedStepsAreNotRepeatedAndCountAfterAKill(t *testing.T) {
 		before := b.next()
 		b.crash()
 		after := b.next()
-		equal(t, "the prompt", promptOf(t, after.Request), promptOf(t, before.Request))
+		e2e.Equal(t, "the prompt", promptOf(t, after.Request), promptOf(t, before.Request))
 		after.answer <- model.Answer{Calls: []llm.Call{addNote("tea")}}
 		b.outcome("s", "hold").WantProblem(http.StatusBadGateway, "max_steps")
 		b.wantTranscript("s", "user: hold", "assistant: ", "tool: "+savedTea, "assistant: ", "tool: That note was saved already.", "error: max_steps")
@@ -76,7 +76,7 @@ func TestTurnThatDiesThreeTimesFails(t *testing.T) {
 		}
 		b.outcome("s", "hold").WantProblem(http.StatusBadGateway, "turn_died")
 		b.wantRequests(3)
-		equal(t, "the next reply", b.ask("s", "hi"), "re: hi")
+		e2e.Equal(t, "the next reply", b.ask("s", "hi"), "re: hi")
 	})
 }
 
@@ -94,13 +94,13 @@ func TestChangeOfSettingsLosesNoRunningReply(t *testing.T) {
 		b.wantReply("s", "hold", "From B.")
 		a.wantRequests(1)
 		b.wantRequests(1)
-		contains(t, a.notesSeenBy(a.server.Client, "s"), "You have changed.")
+		e2e.Has(t, a.notesSeenBy(a.server.Client, "s"), "You have changed.")
 		a.wantTranscript("s", "user: hold", "assistant: From A.", "user: hello", "assistant: re: hello")
 	})
 }
 
 func TestDrainLetsARunningTurnFinish(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Args = []string{"--drain-timeout", "1m"}
 		b := newBot(t, s.Start(), "acme", model.OpenAI)
 		socket := s.Socket(b.name)
@@ -113,7 +113,7 @@ func TestDrainLetsARunningTurnFinish(t *testing.T) {
 			return s.Send(b.name, "s", "queued", "queued").Status == http.StatusServiceUnavailable
 		})
 		held.reply("Finished.")
-		equal(t, "the waiting request's reply", replyOf(receive(t, waiting)), "Finished.")
+		e2e.Equal(t, "the waiting request's reply", replyOf(receive(t, waiting)), "Finished.")
 		socket.ReadUntil("reply")
 		wantClose(t, socket, websocket.CloseGoingAway)
 		s.AwaitExit()
@@ -125,7 +125,7 @@ func TestDrainLetsARunningTurnFinish(t *testing.T) {
 }
 
 func TestTurnThatOutlastsTheDrainHasNotDied(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Args = []string{"--drain-timeout", "1s"}
 		b := newBot(t, s.Start(), "acme", model.OpenAI)
 		waiting := b.outcomeLater("s", "hold")

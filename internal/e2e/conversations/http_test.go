@@ -16,7 +16,7 @@ func TestMessageIsAcceptedBeforeItIsAnswered(t *testing.T) {
 		held := b.next()
 		b.wantTranscript("s", "user: hold")
 		held.reply("done")
-		equal(t, "the reply", replyOf(b.server.Do(http.MethodPost, b.path("s", "messages?wait=true"), `{"text": "hi"}`)), "re: hi")
+		e2e.Equal(t, "the reply", replyOf(b.server.Do(http.MethodPost, b.path("s", "messages?wait=true"), `{"text": "hi"}`)), "re: hi")
 		b.wantTranscript("s", "user: hold", "assistant: done", "user: hi", "assistant: re: hi")
 	})
 }
@@ -26,7 +26,7 @@ func TestFailedTurnIsA502AndTheSessionGoesOn(t *testing.T) {
 		for range 2 {
 			b.outcome("s", "status 400").WantProblem(http.StatusBadGateway, "model_rejected")
 		}
-		equal(t, "the next reply", b.ask("s", "hi"), "re: hi")
+		e2e.Equal(t, "the next reply", b.ask("s", "hi"), "re: hi")
 		b.wantTranscript("s", "user: status 400", "error: model_rejected", "user: hi", "assistant: re: hi")
 		b.wantRequests(2)
 	})
@@ -42,7 +42,7 @@ func TestSameIDRunsNothingNew(t *testing.T) {
 		b.server.Send(b.name, "s", "hold", "other text").Want(http.StatusAccepted, `"duplicate":true`)
 		held.reply("once")
 		for _, answer := range answers {
-			equal(t, "the reply", replyOf(receive(t, answer)), "once")
+			e2e.Equal(t, "the reply", replyOf(receive(t, answer)), "once")
 		}
 		b.crash()
 		b.server.Send(b.name, "s", "hold", "hold").Want(http.StatusAccepted, `"duplicate":true`)
@@ -50,7 +50,7 @@ func TestSameIDRunsNothingNew(t *testing.T) {
 		b.wantReply("s", "hold", "once")
 		b.wantTranscript("s", "user: hold", "assistant: once", "user: later", "assistant: re: later")
 		b.wantRequests(2)
-		equal(t, "the reply to that id in another session", replyOf(b.server.SendAndWait(b.name, "other", "hold", "new")), "re: new")
+		e2e.Equal(t, "the reply to that id in another session", replyOf(b.server.SendAndWait(b.name, "other", "hold", "new")), "re: new")
 	})
 }
 
@@ -63,12 +63,12 @@ func TestSessionKeepsItsOrderWhileOthersRun(t *testing.T) {
 			b.send("s", fmt.Sprint(i))
 			want = append(want, fmt.Sprint("user: ", i), fmt.Sprint("assistant: re: ", i))
 		}
-		equal(t, "another session's reply", b.ask("other", "hi"), "re: hi")
+		e2e.Equal(t, "another session's reply", b.ask("other", "hi"), "re: hi")
 		b.wantRequests(2)
 		held.reply("first")
 		b.wantReply("s", "9", "re: 9")
 		b.wantTranscript("s", want...)
-		equal(t, "the messages in the last request", len(b.lastRequest().Messages), len(want)-1)
+		e2e.Equal(t, "the messages in the last request", len(b.lastRequest().Messages), len(want)-1)
 	})
 }
 
@@ -80,17 +80,17 @@ func TestChatTokenReachesOnlyItsOwnSessions(t *testing.T) {
 		owner, _ := b.server.Issue("owner", b.name)
 		b.ask("s", "from the admin")
 		ann.SendAndWait(b.name, "s", "m1", "from ann").Want(http.StatusOK)
-		equal(t, "ben's reply", replyOf(ben.SendAndWait(b.name, "s", "m1", "from ben")), "re: from ben")
-		lacks(t, string(b.lastRequest().Body), "from ann", "from the admin")
+		e2e.Equal(t, "ben's reply", replyOf(ben.SendAndWait(b.name, "s", "m1", "from ben")), "re: from ben")
+		e2e.Lacks(t, string(b.lastRequest().Body), "from ann", "from the admin")
 		for client, text := range map[*e2e.Client]string{ann: "from ann", ben: "from ben", owner: "from the admin"} {
 			messages := client.Messages(b.name, "s")
-			equal(t, "the transcript", fmt.Sprint(len(messages), messages[0].Text), "2"+text)
+			e2e.Equal(t, "the transcript", fmt.Sprint(len(messages), messages[0].Text), "2"+text)
 		}
 
 		listed := e2e.Items[struct{ ID string }](ann.Do(http.MethodGet, e2e.ProfilePath(b.name, "sessions"), nil))
-		equal(t, "the number of ann's sessions", len(listed), 1)
+		e2e.Equal(t, "the number of ann's sessions", len(listed), 1)
 		for _, guess := range []string{listed[0].ID, "token:" + annID + ":s", "token:" + annID + "/s"} {
-			equal(t, "the items under "+guess, len(ben.Messages(b.name, url.PathEscape(guess))), 0)
+			e2e.Equal(t, "the items under "+guess, len(ben.Messages(b.name, url.PathEscape(guess))), 0)
 		}
 		annsTranscript := e2e.ProfilePath(b.name, "transcripts", listed[0].ID)
 		ben.Do(http.MethodGet, annsTranscript, nil).Want(http.StatusForbidden)
@@ -105,7 +105,7 @@ func TestChatTokenReachesOnlyItsOwnSessions(t *testing.T) {
 		ben.Do(http.MethodDelete, b.path("s"), nil).Want(http.StatusNoContent)
 		held.reply("for ann")
 		ann.Ask(b.name, "s", "still here")
-		equal(t, "the reply to ann", ann.Messages(b.name, "s")[3].Text, "for ann")
+		e2e.Equal(t, "the reply to ann", ann.Messages(b.name, "s")[3].Text, "for ann")
 		wantSilence(t, socket)
 	})
 }
@@ -128,7 +128,7 @@ func TestTranscriptIsPaged(t *testing.T) {
 				}
 				pages, cursor = append(pages, seqs), page.Next
 			}
-			equal(t, "the paging", fmt.Sprint(pages), want)
+			e2e.Equal(t, "the paging", fmt.Sprint(pages), want)
 		}
 		b.server.Do(http.MethodGet, b.path("s", "messages?cursor=x"), nil).WantProblem(http.StatusUnprocessableEntity, "invalid_cursor")
 		b.server.Do(http.MethodGet, b.path("unused", "messages"), nil).Want(http.StatusOK, `"items":[]`, `"next":null`)
@@ -148,14 +148,14 @@ func TestDeletedSessionStartsAfresh(t *testing.T) {
 		b.wantTranscript("s")
 		b.outcome("s", "first").Want(http.StatusOK, `"duplicate":false`)
 		b.wantTranscript("s", "user: first", "assistant: re: first")
-		equal(t, "the messages that the model got", len(b.lastRequest().Messages), 1)
+		e2e.Equal(t, "the messages that the model got", len(b.lastRequest().Messages), 1)
 	})
 }
 
 func TestNULAndInvalidUTF8BecomeReplacementCharacters(t *testing.T) {
 	eachBot(t, func(t *testing.T, b *bot) {
 		const body, clean = "\"text\": \"a\\u0000b\xffc\\ud800d 😀\"", "a\uFFFDb\uFFFDc\uFFFDd 😀"
-		equal(t, "the reply", replyOf(b.server.Do(http.MethodPost, b.path("s", "messages?wait=true"), "{"+body+"}")), "re: "+clean)
+		e2e.Equal(t, "the reply", replyOf(b.server.Do(http.MethodPost, b.path("s", "messages?wait=true"), "{"+body+"}")), "re: "+clean)
 		socket := b.server.Socket(b.name)
 		writeRaw(t, socket, `{"type": "send", "session": "s", `+body+"}")
 		socket.ReadUntil("reply")

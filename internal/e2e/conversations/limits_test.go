@@ -22,10 +22,10 @@ func padded(fields string, size int) string {
 }
 
 func TestSizeLimits(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("echo", "model: {provider: echo}")
 		longest := strings.Repeat("é", maxText/2)
-		equal(t, "the reply", s.Ask("echo", "text", longest), longest)
+		e2e.Equal(t, "the reply", s.Ask("echo", "text", longest), longest)
 		s.Send("echo", "text", "", longest+"x").WantProblem(http.StatusRequestEntityTooLarge, "message_too_large")
 		s.Send("echo", "text", "", " \n").WantProblem(http.StatusUnprocessableEntity, "empty_message")
 
@@ -48,7 +48,7 @@ func TestQueueLimits(t *testing.T) {
 		b.send("a", "second")
 		refused := b.server.Send(b.name, "a", "third", "third")
 		refused.WantProblem(http.StatusTooManyRequests, "queue_full", "limits.queued_per_session")
-		equal(t, "Retry-After", refused.Header.Get("Retry-After"), "1")
+		e2e.Equal(t, "Retry-After", refused.Header.Get("Retry-After"), "1")
 		b.send("a", "second")
 
 		b.send("b", "first")
@@ -57,7 +57,7 @@ func TestQueueLimits(t *testing.T) {
 		socket := b.server.Socket(b.name)
 		socket.Write(e2e.Frame{Type: "send", Session: "c", ID: "m", Text: "hi"})
 		equalLists(t, "the socket's answer", describe(socket.ReadUntil("error")), "error queue_full")
-		equal(t, "another profile's reply", newBot(t, b.server, "other", model.OpenAI).ask("a", "hi"), "re: hi")
+		e2e.Equal(t, "another profile's reply", newBot(t, b.server, "other", model.OpenAI).ask("a", "hi"), "re: hi")
 		b.wantRequests(1)
 
 		held.reply("done")
@@ -82,7 +82,7 @@ func TestSessionLimit(t *testing.T) {
 				response.WantProblem(http.StatusTooManyRequests, "too_many_sessions", "limits.sessions")
 			}
 		}
-		equal(t, "the number of sessions", len(made), 3)
+		e2e.Equal(t, "the number of sessions", len(made), 3)
 		b.send(made[0], "hi")
 		b.wantReply(made[0], "more", "re: more")
 		b.server.Do(http.MethodDelete, b.path(made[0]), nil).Want(http.StatusNoContent)
@@ -98,7 +98,7 @@ func TestSubscriptionLimit(t *testing.T) {
 			subscribe(socket, fmt.Sprint(i), 0)
 		}
 		socket.Write(e2e.Frame{Type: "subscribe", Session: "more"})
-		equal(t, "the code", socket.Read().Code, "too_many_subscriptions")
+		e2e.Equal(t, "the code", socket.Read().Code, "too_many_subscriptions")
 		subscribe(socket, "0", 0)
 		socket.Write(e2e.Frame{Type: "unsubscribe", Session: "0"})
 		subscribe(socket, "more", 0)
@@ -108,7 +108,7 @@ func TestSubscriptionLimit(t *testing.T) {
 }
 
 func TestQuietProfileGetsTheNextFreeSlot(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Args = []string{"--max-turns", "2"}
 		busy, quiet := newBot(t, s.Start(), "busy", model.OpenAI), newBot(t, s, "quiet", model.OpenAI)
 		quiet.useModel(busy.respond) // so that one channel shows the order
@@ -121,7 +121,7 @@ func TestQuietProfileGetsTheNextFreeSlot(t *testing.T) {
 			for _, want := range []string{"hold quiet", "hold busy"} {
 				running.reply("done")
 				running = busy.next()
-				equal(t, "the next turn", running.LastUser(), want)
+				e2e.Equal(t, "the next turn", running.LastUser(), want)
 			}
 		}
 	})

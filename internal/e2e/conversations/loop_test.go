@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 	"bulkhead/internal/llm"
 )
@@ -16,8 +17,8 @@ func TestToolCallsRunInOrderAndTheirResultsGoBack(t *testing.T) {
 		b.send("s", "hold")
 		first := b.next()
 		equalLists(t, "the tools", first.Tools, "memory")
-		equal(t, "the key", first.Key, "key-of-profile-"+b.name)
-		contains(t, first.System, "You sell tea.")
+		e2e.Equal(t, "the key", first.Key, "key-of-profile-"+b.name)
+		e2e.Has(t, first.System, "You sell tea.")
 		first.answer <- model.Answer{Text: "Noting.", Calls: []llm.Call{addNote("tea"), {Name: "memory", Arguments: edit("remove", "memory", "", "tea")}}}
 		second := b.next()
 		const saved = "Saved. These notes use 3 of 8000 characters."
@@ -38,8 +39,8 @@ func TestBadCallsAreExplainedToTheModel(t *testing.T) {
 			`memory {"action": 1}`:    `"action" must be a string`,
 			`memory {}`:               "target must be",
 		} {
-			contains(t, b.ask("s", "call "+call), "Error: ", explanation)
-			equal(t, "the error mark", b.lastRequest().LastMessage().IsError, b.api == model.Anthropic)
+			e2e.Has(t, b.ask("s", "call "+call), "Error: ", explanation)
+			e2e.Equal(t, "the error mark", b.lastRequest().LastMessage().IsError, b.api == model.Anthropic)
 		}
 	})
 }
@@ -48,7 +49,7 @@ func TestEmptyToolsetsOfferAndRunNothing(t *testing.T) {
 	eachAPI(t, func(t *testing.T, b *bot) {
 		b.ask("s", "call memory "+edit("add", "memory", "old-note", ""))
 		b.configure("", "toolsets: []")
-		lacks(t, b.notesSeenBy(b.server.Client, "other"), "old-note")
+		e2e.Lacks(t, b.notesSeenBy(b.server.Client, "other"), "old-note")
 		b.useModel(b.hold) // with no tools, Anthropic gets results as the user's text
 		b.configure("", "toolsets: []")
 		b.send("s", "hold")
@@ -56,11 +57,11 @@ func TestEmptyToolsetsOfferAndRunNothing(t *testing.T) {
 		equalLists(t, "the tools", held.Tools)
 		held.answer <- model.Answer{Calls: []llm.Call{addNote("new-note")}}
 		held = b.next()
-		contains(t, held.LastMessage().Text, `no tool "memory"`)
+		e2e.Has(t, held.LastMessage().Text, `no tool "memory"`)
 		held.reply("Sorry.")
 		b.wantReply("s", "hold", "Sorry.")
 		b.useModel(b.respond)
-		lacks(t, b.notesSeenBy(b.server.Client, "other"), "new-note")
+		e2e.Lacks(t, b.notesSeenBy(b.server.Client, "other"), "new-note")
 	})
 }
 
@@ -73,7 +74,7 @@ func TestMaxStepsBoundsEachTurn(t *testing.T) {
 		}
 		b.outcome("s", "hold").WantProblem(http.StatusBadGateway, "max_steps")
 		b.wantRequests(2)
-		contains(t, b.ask("s", "call memory "+edit("add", "memory", "two steps", "")), "Saved.")
+		e2e.Has(t, b.ask("s", "call memory "+edit("add", "memory", "two steps", "")), "Saved.")
 	})
 }
 
@@ -105,7 +106,7 @@ func TestSilentModelTimesOut(t *testing.T) {
 			t.Fatalf("a try and a retry took only %v", waited)
 		}
 		b.configure("", "")
-		equal(t, "the next reply", b.ask("s", "hi"), "re: hi")
+		e2e.Equal(t, "the next reply", b.ask("s", "hi"), "re: hi")
 	})
 }
 
@@ -116,7 +117,7 @@ func TestRefusedKeyIsNotRetriedAndIsNamedOnlyToOwners(t *testing.T) {
 		chat, _ := b.server.Issue("chat", b.name)
 		refusal := chat.SendAndWait(b.name, "s", "", "status 401")
 		refusal.WantProblem(http.StatusBadGateway, "model_unauthorized")
-		lacks(t, refusal.Body, "MODEL_KEY")
+		e2e.Lacks(t, refusal.Body, "MODEL_KEY")
 	})
 }
 
@@ -125,13 +126,13 @@ func TestCutOffCallsNeverRun(t *testing.T) {
 		b.send("s", "hold")
 		b.next().answer <- model.Answer{Calls: []llm.Call{addNote("broken-off")}, Cut: true}
 		retry := b.next()
-		equal(t, "the messages after a broken stream", len(retry.Messages), 1)
+		e2e.Equal(t, "the messages after a broken stream", len(retry.Messages), 1)
 		retry.answer <- model.Answer{Calls: []llm.Call{addNote("over-the-limit")}, Truncated: true}
 		told := b.next()
-		contains(t, strings.Join(results(told.Request), "\n"), "not run", "output limit")
+		e2e.Has(t, strings.Join(results(told.Request), "\n"), "not run", "output limit")
 		told.answer <- model.Answer{Text: "A long", Truncated: true}
-		contains(t, replyOf(b.outcome("s", "hold")), "A long", "output limit")
-		lacks(t, b.notesSeenBy(b.server.Client, "other"), "broken-off", "over-the-limit")
+		e2e.Has(t, replyOf(b.outcome("s", "hold")), "A long", "output limit")
+		e2e.Lacks(t, b.notesSeenBy(b.server.Client, "other"), "broken-off", "over-the-limit")
 	})
 }
 

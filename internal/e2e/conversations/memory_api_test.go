@@ -11,7 +11,7 @@ import (
 )
 
 func TestOwnersEditNotesBesideTurns(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		type notebook struct {
 			Person, Name string
 			Entries      []string
@@ -46,8 +46,8 @@ func TestOwnersEditNotesBesideTurns(t *testing.T) {
 		change("add", "Ann", "likes tea", "").WantProblem(422, "invalid_person")
 		member.Ask("acme", "s", "hello")
 		seen := fake.Requests()[len(fake.Requests())-1].System
-		contains(t, seen, "- likes tea, says [redacted]")
-		lacks(t, seen, "by hand")
+		e2e.Has(t, seen, "- likes tea, says [redacted]")
+		e2e.Lacks(t, seen, "by hand")
 
 		change("add", "discord:1", strings.Repeat("é", 4000), "").Want(200, `"size":4000`)
 		change("add", "slack:U1", "gone soon", "").Want(200)
@@ -59,6 +59,6 @@ func TestOwnersEditNotesBesideTurns(t *testing.T) {
 		if others := e2e.Items[notebook](s.Do("GET", e2e.ProfilePath("other", "memory"), nil)); len(others) != 1 || len(others[0].Entries) != 0 {
 			t.Errorf("another profile has %+v", others)
 		}
-		lacks(t, s.Do("GET", "/api/v1/audit", nil).Want(200, "memory.change", "discord:1").Body, "likes tea")
+		e2e.Lacks(t, s.Do("GET", "/api/v1/audit", nil).Want(200, "memory.change", "discord:1").Body, "likes tea")
 	})
 }

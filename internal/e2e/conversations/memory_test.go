@@ -27,10 +27,10 @@ func TestNotesAreAddedReplacedRemovedAndKept(t *testing.T) {
 			{"replace", "lives in\x00Bergen", "Oslo", "Saved."},
 			{"remove", "", "black", "Removed."},
 		} {
-			contains(t, b.ask("s", "call memory "+edit(step.action, "memory", step.content, step.oldText)), step.result)
+			e2e.Has(t, b.ask("s", "call memory "+edit(step.action, "memory", step.content, step.oldText)), step.result)
 		}
 		b.crash()
-		contains(t, b.notesSeenBy(b.server.Client, "other"), "## Your notes\n- likes green tea\n- lives in\uFFFDBergen\n\n")
+		e2e.Has(t, b.notesSeenBy(b.server.Client, "other"), "## Your notes\n- likes green tea\n- lives in\uFFFDBergen\n\n")
 	})
 }
 
@@ -38,11 +38,11 @@ func TestNotesHaveALimit(t *testing.T) {
 	eachBot(t, func(t *testing.T, b *bot) {
 		for target, limit := range map[string]int{"memory": 8000, "user": 4000} {
 			full := strings.Repeat("é", limit)
-			contains(t, b.ask("s", "call memory "+edit("add", target, full+"é", "")), "Error: not saved", fmt.Sprint("the limit is ", limit))
-			contains(t, b.ask("s", "call memory "+edit("add", target, full, "")), "Saved.")
-			contains(t, b.ask("s", "call memory "+edit("add", target, "more", "")), "Error: not saved")
-			contains(t, b.ask("s", "call memory "+edit("replace", target, full+"é", "é")), "Error: not saved")
-			contains(t, b.notesSeenBy(b.server.Client, target), "- "+full+"\n\n")
+			e2e.Has(t, b.ask("s", "call memory "+edit("add", target, full+"é", "")), "Error: not saved", fmt.Sprint("the limit is ", limit))
+			e2e.Has(t, b.ask("s", "call memory "+edit("add", target, full, "")), "Saved.")
+			e2e.Has(t, b.ask("s", "call memory "+edit("add", target, "more", "")), "Error: not saved")
+			e2e.Has(t, b.ask("s", "call memory "+edit("replace", target, full+"é", "é")), "Error: not saved")
+			e2e.Has(t, b.notesSeenBy(b.server.Client, target), "- "+full+"\n\n")
 		}
 	})
 }
@@ -56,9 +56,9 @@ func TestNotesReachOnlyThoseWhoMaySeeThem(t *testing.T) {
 		b.ask("s", "call memory "+edit("add", "memory", "NOTE-profile", ""))
 		b.ask("s", "call memory "+edit("add", "user", "NOTE-admin", ""))
 		ann.Ask(b.name, "s", "call memory "+edit("add", "user", "NOTE-ann", ""))
-		contains(t, ben.Ask(b.name, "s", "call memory "+edit("remove", "user", "", "-ann")), "Error: old_text is in 0 notes")
+		e2e.Has(t, ben.Ask(b.name, "s", "call memory "+edit("remove", "user", "", "-ann")), "Error: old_text is in 0 notes")
 		for _, action := range []string{"add", "replace", "remove"} {
-			contains(t, ben.Ask(b.name, "s", "call memory "+edit(action, "memory", "planted", "-profile")), "Error: target must be")
+			e2e.Has(t, ben.Ask(b.name, "s", "call memory "+edit(action, "memory", "planted", "-profile")), "Error: target must be")
 		}
 		note := regexp.MustCompile(`NOTE-\w+|planted`)
 		for client, want := range map[*e2e.Client][]string{
@@ -67,8 +67,8 @@ func TestNotesReachOnlyThoseWhoMaySeeThem(t *testing.T) {
 			b.notesSeenBy(client, "shared")
 			equalLists(t, "the notes in the request", note.FindAllString(string(b.lastRequest().Body), -1), want...)
 		}
-		lacks(t, b.notesSeenBy(owner, "s"), "NOTE-admin")
-		lacks(t, other.notesSeenBy(b.server.Client, "s"), "NOTE-")
+		e2e.Lacks(t, b.notesSeenBy(owner, "s"), "NOTE-admin")
+		e2e.Lacks(t, other.notesSeenBy(b.server.Client, "s"), "NOTE-")
 	})
 }
 
@@ -81,7 +81,7 @@ func TestConcurrentEditsAreAllKept(t *testing.T) {
 		for _, answer := range answers {
 			receive(t, answer).Want(http.StatusOK, "Saved.")
 		}
-		equal(t, "the number of notes", strings.Count(b.notesSeenBy(b.server.Client, "reader"), "- note "), len(answers))
+		e2e.Equal(t, "the number of notes", strings.Count(b.notesSeenBy(b.server.Client, "reader"), "- note "), len(answers))
 	})
 }
 
@@ -107,7 +107,7 @@ func TestPromptPrefixChangesOnlyWithAnotherSessionsEdit(t *testing.T) {
 		b.crash()
 		b.ask("s", "after a restart")
 		requests := b.model.Requests()[2:]
-		contains(t, requests[0].System, "earlier-note")
+		e2e.Has(t, requests[0].System, "earlier-note")
 		for i := 1; i < len(requests); i++ {
 			if before, now := promptOf(t, requests[i-1]), promptOf(t, requests[i]); !strings.HasPrefix(now, before) {
 				t.Fatalf("request %d does not extend the one before:\n%s\n%s", i, before, now)
@@ -115,7 +115,7 @@ func TestPromptPrefixChangesOnlyWithAnotherSessionsEdit(t *testing.T) {
 		}
 		b.ask("other", "call memory "+edit("add", "memory", "foreign-note", ""))
 		system := b.notesSeenBy(b.server.Client, "s")
-		contains(t, system, "foreign-note", "own-note")
-		lacks(t, system, "earlier-note")
+		e2e.Has(t, system, "foreign-note", "own-note")
+		e2e.Lacks(t, system, "earlier-note")
 	})
 }

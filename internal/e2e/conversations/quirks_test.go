@@ -62,15 +62,15 @@ func TestOddlyStreamedCallsEachRunOnceAndSurviveARestart(t *testing.T) {
 			before := len(results(held.Request))
 			held = b.next()
 			got := strings.Join(results(held.Request)[before:], "\n")
-			equal(t, "the results of "+c.name, [2]int{strings.Count(got, "Saved."), strings.Count(got, "Error:")}, [2]int{c.saved, c.refused})
+			e2e.Equal(t, "the results of "+c.name, [2]int{strings.Count(got, "Saved."), strings.Count(got, "Error:")}, [2]int{c.saved, c.refused})
 			held.reply("Done.")
 			b.wantReply("s", "hold "+c.name, "Done.")
 			last = held.Request
 		}
 		b.crash()
-		contains(t, b.notesSeenBy(b.server.Client, "other"), "notes\n- "+strings.Join(strings.Split("ABCDEFGHIJKLM", ""), "\n- ")+"\n\n")
+		e2e.Has(t, b.notesSeenBy(b.server.Client, "other"), "notes\n- "+strings.Join(strings.Split("ABCDEFGHIJKLM", ""), "\n- ")+"\n\n")
 		b.ask("s", "hello")
-		equal(t, "the history after a restart", asJSON(b.lastRequest().Messages[:len(last.Messages)]), asJSON(last.Messages))
+		e2e.Equal(t, "the history after a restart", asJSON(b.lastRequest().Messages[:len(last.Messages)]), asJSON(last.Messages))
 
 		b.configure("api: responses", "")
 		b.ask("s", "hello")
@@ -92,9 +92,9 @@ func TestUsageIsRecordedOrEstimated(t *testing.T) {
 		b.outcome("s", "hold again").Want(http.StatusOK)
 		b.wantRequests(2)
 		items := e2e.Items[struct{ Usage llm.Usage }](b.server.Do(http.MethodGet, b.path("s", "messages"), nil))
-		equal(t, "the reported usage", items[1].Usage, llm.Usage{Input: 1234, Output: 56})
-		equal(t, "the estimated output", items[3].Usage.Output, 100)
-		equal(t, "the metric", b.server.Metric(`bulkhead_tokens_total{direction="output",profile="`+b.name+`"`), 156)
+		e2e.Equal(t, "the reported usage", items[1].Usage, llm.Usage{Input: 1234, Output: 56})
+		e2e.Equal(t, "the estimated output", items[3].Usage.Output, 100)
+		e2e.Equal(t, "the metric", b.server.Metric(`bulkhead_tokens_total{direction="output",profile="`+b.name+`"`), 156)
 	})
 }
 
@@ -109,7 +109,7 @@ func TestReasoningGoesBackToItsModelAndNowhereElse(t *testing.T) {
 		say(socket, "s", "hold")
 		b.next().answer <- map[model.API]model.Answer{model.OpenAI: reasoning, model.Anthropic: thinking}[b.api]
 		held := b.next()
-		contains(t, string(held.Body), "PRIVATE-thought", "PRIVATE-signature")
+		e2e.Has(t, string(held.Body), "PRIVATE-thought", "PRIVATE-signature")
 		held.reply("Done.")
 		for frame := ""; !strings.Contains(frame, `"type":"reply"`); {
 			_, data, err := socket.ReadMessage()
@@ -117,16 +117,16 @@ func TestReasoningGoesBackToItsModelAndNowhereElse(t *testing.T) {
 				t.Fatal(err)
 			}
 			frame = string(data)
-			lacks(t, frame, "PRIVATE")
+			e2e.Lacks(t, frame, "PRIVATE")
 		}
 		b.crash()
 		b.ask("s", "hello")
-		contains(t, string(b.lastRequest().Body), "PRIVATE-thought", "PRIVATE-signature")
-		lacks(t, b.server.Do(http.MethodGet, b.path("s", "messages"), nil).Want(http.StatusOK).Body, "PRIVATE")
+		e2e.Has(t, string(b.lastRequest().Body), "PRIVATE-thought", "PRIVATE-signature")
+		e2e.Lacks(t, b.server.Do(http.MethodGet, b.path("s", "messages"), nil).Want(http.StatusOK).Body, "PRIVATE")
 
 		b.useModel(b.respond)
 		b.ask("s", "hello, other model")
-		lacks(t, string(b.lastRequest().Body), "PRIVATE", "extra_content")
+		e2e.Lacks(t, string(b.lastRequest().Body), "PRIVATE", "extra_content")
 	})
 }
 
@@ -141,8 +141,8 @@ func TestInlineThinkingReachesNoClient(t *testing.T) {
 			say(socket, "s", "hold "+asJSON(want))
 			b.next().answer <- model.Answer{Chunks: chunks}
 			frames := socket.ReadUntil("reply")
-			lacks(t, asJSON(frames), "PRIVATE")
-			equal(t, "the reply", frames[len(frames)-1].Text, want)
+			e2e.Lacks(t, asJSON(frames), "PRIVATE")
+			e2e.Equal(t, "the reply", frames[len(frames)-1].Text, want)
 		}
 	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestSocketNeedsATokenAndAnAllowedOrigin(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Args = []string{"--allow-origin", "https://app.example.com"}
 		b := newBot(t, s.Start(), "acme", model.OpenAI)
 		newBot(t, s, "other", model.OpenAI)
@@ -38,7 +38,7 @@ func TestSocketNeedsATokenAndAnAllowedOrigin(t *testing.T) {
 					header.Set("Origin", c.origin)
 				}
 				_, status := s.Dial(b.name, header)
-				equal(t, fmt.Sprint("the status for ", header), status, c.status)
+				e2e.Equal(t, fmt.Sprint("the status for ", header), status, c.status)
 			}
 		}
 	})
@@ -48,18 +48,18 @@ func TestBrowserSendsItsTokenAsASubprotocolAndNeverInTheURL(t *testing.T) {
 	eachBot(t, func(t *testing.T, b *bot) {
 		chat, _ := b.server.Issue("chat", b.name)
 		socket, status := chat.Dial(b.name, http.Header{"Sec-Websocket-Protocol": {"bearer." + chat.Token + ", bulkhead.v1"}})
-		equal(t, "the status", status, http.StatusSwitchingProtocols)
-		equal(t, "the chosen subprotocol", socket.Subprotocol(), "bulkhead.v1")
+		e2e.Equal(t, "the status", status, http.StatusSwitchingProtocols)
+		e2e.Equal(t, "the chosen subprotocol", socket.Subprotocol(), "bulkhead.v1")
 		say(socket, "s", "hi")
 		socket.ReadUntil("reply")
-		equal(t, "the items of the token's own session", len(chat.Messages(b.name, "s")), 2)
+		e2e.Equal(t, "the items of the token's own session", len(chat.Messages(b.name, "s")), 2)
 
 		address := "ws" + strings.TrimPrefix(chat.URL, "http") + e2e.ProfilePath(b.name, "ws") + "?token=" + chat.Token + "&access_token=" + chat.Token
 		_, response, err := new(websocket.Dialer).Dial(address, nil)
 		if response == nil || response.StatusCode != http.StatusUnauthorized {
 			t.Fatalf("a token in the URL got %v and %v", response, err)
 		}
-		lacks(t, b.server.Log(), chat.Token)
+		e2e.Lacks(t, b.server.Log(), chat.Token)
 	})
 }
 

@@ -17,7 +17,7 @@ func wantEvents(t *testing.T, socket *e2e.Socket, after, last int64) {
 	for after < last {
 		if frame := socket.Read(); frame.Seq != 0 {
 			after++
-			equal(t, "the next seq", frame.Seq, after)
+			e2e.Equal(t, "the next seq", frame.Seq, after)
 		}
 	}
 }
@@ -39,7 +39,7 @@ func TestReplayHasStoredEventsAndNoDeltas(t *testing.T) {
 }
 
 func TestReplayJoinsRunningTurnsWithNoGapOrRepeat(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		const turns = 60
 		s.Start().PutProfile("echo", "model: {provider: echo}")
 		sender := s.Socket("echo")
@@ -57,7 +57,7 @@ func TestReplayJoinsRunningTurnsWithNoGapOrRepeat(t *testing.T) {
 		for i, follower := range followers {
 			wantEvents(t, follower, int64(i), 2*turns)
 			follower.Write(e2e.Frame{Type: "ping"})
-			lacks(t, asJSON(follower.ReadUntil("pong")), `"seq"`)
+			e2e.Lacks(t, asJSON(follower.ReadUntil("pong")), `"seq"`)
 		}
 	})
 }
@@ -76,7 +76,7 @@ func TestFollowersOfADeletedSessionGetItsNewEvents(t *testing.T) {
 }
 
 func TestClientThatDoesNotReadIsDroppedAndCanReplay(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("echo", "model: {provider: echo, context_window: 1000}")
 		slow, reading := s.Socket("echo"), s.Socket("echo")
 		subscribe(slow, "s", 0)
@@ -105,7 +105,7 @@ func TestClientThatDoesNotReadIsDroppedAndCanReplay(t *testing.T) {
 			again.Write(e2e.Frame{Type: "subscribe", Session: "s", After: after})
 			wantEvents(t, again, after, last)
 		}
-		equal(t, "the number of dropped sockets", s.Metric("bulkhead_websockets_dropped_total"), 1)
+		e2e.Equal(t, "the number of dropped sockets", s.Metric("bulkhead_websockets_dropped_total"), 1)
 	})
 }
 
@@ -124,6 +124,6 @@ func TestLargestMessagesDropNoClient(t *testing.T) {
 			return strings.Contains(s.Do(http.MethodGet, e2e.ProfilePath("echo", "sessions"), nil).Body, `"name":"`+session+`","last_seq":2`)
 		})
 		frames := socket.ReadUntil("reply")
-		equal(t, "the reply", frames[len(frames)-1].Text, text)
+		e2e.Equal(t, "the reply", frames[len(frames)-1].Text, text)
 	}
 }

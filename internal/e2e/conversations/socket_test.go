@@ -62,7 +62,7 @@ func TestSocketStreamsWhileTheModelIsWriting(t *testing.T) {
 		frames := socket.ReadUntil("delta")
 		close(pause)
 		frames = append(frames, socket.ReadUntil("reply")...)
-		equal(t, "the frames", asJSON(frames), asJSON([]e2e.Frame{
+		e2e.Equal(t, "the frames", asJSON(frames), asJSON([]e2e.Frame{
 			{Type: "ack", ID: "m1", Session: "s"},
 			{Type: "message", ID: "m1", Session: "s", Seq: 1, Text: "hold"},
 			{Type: "delta", Session: "s", Text: "One. "},
@@ -71,7 +71,7 @@ func TestSocketStreamsWhileTheModelIsWriting(t *testing.T) {
 		}))
 
 		writeRaw(t, socket, `{"type":"send","id":"m1","session":"s","text":"hold"}`)
-		equal(t, "the answer to a repeated id", socket.Read().Type, "ack")
+		e2e.Equal(t, "the answer to a repeated id", socket.Read().Type, "ack")
 		say(socket, "s", "hold again")
 		b.next().answer <- model.Answer{Calls: []llm.Call{addNote("tea")}}
 		b.next().answer <- model.Answer{Status: http.StatusBadRequest}
@@ -138,7 +138,7 @@ func TestStopEndsOnlyTheCurrentTurn(t *testing.T) {
 		}
 		socket.Write(stop)
 		wantSilence(t, socket)
-		equal(t, "the reply after a stop with nothing to stop", b.ask("s", "hi"), "re: hi")
+		e2e.Equal(t, "the reply after a stop with nothing to stop", b.ask("s", "hi"), "re: hi")
 	})
 }
 
@@ -163,10 +163,10 @@ func TestBadFramesKeepTheSocket(t *testing.T) {
 		if err := socket.WriteMessage(websocket.BinaryMessage, []byte(`{"type":"ping"}`)); err != nil {
 			t.Fatal(err)
 		}
-		equal(t, "the code for a binary frame", socket.Read().Code, "invalid_frame")
+		e2e.Equal(t, "the code for a binary frame", socket.Read().Code, "invalid_frame")
 		b.wantRequests(0)
 		say(socket, "s", "hi")
-		contains(t, asJSON(socket.ReadUntil("reply")), `"seq":2`)
+		e2e.Has(t, asJSON(socket.ReadUntil("reply")), `"seq":2`)
 	})
 }
 
@@ -178,8 +178,8 @@ func TestPingsAreAnswered(t *testing.T) {
 			t.Fatal(err)
 		}
 		socket.Write(e2e.Frame{Type: "ping", ID: "p1"})
-		equal(t, "the frame", asJSON(socket.Read()), `{"type":"pong","id":"p1"}`)
-		equal(t, "the protocol's pong", pong, "control")
+		e2e.Equal(t, "the frame", asJSON(socket.Read()), `{"type":"pong","id":"p1"}`)
+		e2e.Equal(t, "the protocol's pong", pong, "control")
 	})
 }
 
@@ -187,7 +187,7 @@ func TestOversizeFrameClosesTheSocket(t *testing.T) {
 	eachBot(t, func(t *testing.T, b *bot) {
 		socket := b.server.Socket(b.name)
 		writeRaw(t, socket, strings.Repeat("x", maxBody)) // read whole, but quick to parse
-		equal(t, "the answer to the largest frame", socket.Read().Code, "invalid_frame")
+		e2e.Equal(t, "the answer to the largest frame", socket.Read().Code, "invalid_frame")
 		writeRaw(t, socket, padded(`"type":"ping"`, maxBody+1))
 		wantClose(t, socket, websocket.CloseMessageTooBig)
 	})
@@ -202,7 +202,7 @@ func TestMessageIsRefusedUntilTheModelKeyIsSet(t *testing.T) {
 		say(socket, "s", "hi")
 		refusal := socket.Read()
 		refusal.Text = ""
-		equal(t, "the frame", asJSON(refusal), `{"type":"error","id":"hi","session":"s","code":"profile_not_ready","missing":["MODEL_KEY"]}`)
+		e2e.Equal(t, "the frame", asJSON(refusal), `{"type":"error","id":"hi","session":"s","code":"profile_not_ready","missing":["MODEL_KEY"]}`)
 		b.server.SetSecret(b.name, "MODEL_KEY", "key-that-came-late")
 		say(socket, "s", "hi")
 		socket.ReadUntil("reply")

@@ -19,8 +19,8 @@ func changeCases() cases {
 			run := p.curate("proposed", append(merge(), e2e.Call("skills_list", nil), e2e.Call("skill_view", args{"name": "broad-y", "file_path": "SKILL.md"}))...)
 			results := strings.Split(run.Summary, e2e.Between)
 			same(p.t, "the staged list", results[4], "- broad-y: For a task.")
-			wantIn(p.t, results[5], "Wash well. Rinse twice.")
-			wantIn(p.t, run.Changes[1].Diff, "--- a/broad-y/SKILL.md", "\n-Wash well.\n+Wash well. Rinse twice.\n")
+			e2e.Has(p.t, results[5], "Wash well. Rinse twice.")
+			e2e.Has(p.t, run.Changes[1].Diff, "--- a/broad-y/SKILL.md", "\n-Wash well.\n+Wash well. Rinse twice.\n")
 			same(p.t, "the skills", p.snapshot("narrow-x", "broad-y"), before)
 			same(p.t, "proposals", p.overview().Proposals, []string{run.ID})
 			p.decide(run, "undo").WantProblem(http.StatusConflict, "change_set_not_applied")
@@ -61,7 +61,7 @@ func changeCases() cases {
 			release()
 			run := p.await(id)
 			same(p.t, "the outcome", run.Status+" "+run.Code, "failed change_set_outdated")
-			wantIn(p.t, run.Error, job)
+			e2e.Has(p.t, run.Error, job)
 			p.wantState("active", "narrow-x")
 			same(p.t, "the version", p.skill("broad-y").Version, 1)
 			same(p.t, "reviews", p.count(isReview), 1)
@@ -95,7 +95,7 @@ func changeCases() cases {
 			})))
 			run = p.await(p.start(nil))
 			same(p.t, "the status", run.Status, "failed")
-			wantIn(p.t, run.Error, "this key has expired")
+			e2e.Has(p.t, run.Error, "this key has expired")
 			p.wantState("stale", "narrow-x", "broad-y")
 
 			before := p.snapshot("narrow-x", "broad-y")
@@ -105,7 +105,7 @@ func changeCases() cases {
 		"a review stays within the profile's budget": func(p *profile) {
 			p.configure("", "budget: {daily_tokens: 10}")
 			p.putPair()
-			wantIn(p.t, p.await(p.start(nil)).Error, "daily_tokens")
+			e2e.Has(p.t, p.await(p.start(nil)).Error, "daily_tokens")
 			same(p.t, "reviews", p.count(isReview), 0)
 		},
 		"the chat command is for owners": func(p *profile) {

@@ -3,7 +3,6 @@ package curator
 import (
 	"net/http"
 	"reflect"
-	"strings"
 	"testing"
 
 	"bulkhead/curator"
@@ -144,14 +143,5 @@ func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func wantIn(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
 	}
 }

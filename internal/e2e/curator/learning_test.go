@@ -47,11 +47,11 @@ func learningCases() cases {
 			release()
 			same(p.t, "reviews", p.lessons(), 1)
 			same(p.t, "tools", slices.Sorted(slices.Values(request.Tools)), []string{"memory", "skill_manage", "skill_view", "skills_list"})
-			wantIn(p.t, request.LastUser(), "Call of skills_list")
+			e2e.Has(p.t, request.LastUser(), "Call of skills_list")
 			same(p.t, "origin", p.skill("fresh-z").Origin, "agent")
 			same(p.t, "the other skills", p.snapshot("by-hand", "broad-y"), before)
 			p.Ask(p.name, "later", "hello")
-			wantIn(p.t, p.model.Await(p.t, func(r model.Request) bool { return r.LastUser() == "hello" }).System, "Plates go first")
+			e2e.Has(p.t, p.model.Await(p.t, func(r model.Request) bool { return r.LastUser() == "hello" }).System, "Plates go first")
 			same(p.t, "a copy of the conversation", strings.Contains(p.Do(http.MethodGet, p.path("sessions"), nil).Want(http.StatusOK).Body, "run:learning"), false)
 		},
 		"only a correction after tool work is reviewed": func(p *profile) {
@@ -87,7 +87,7 @@ func learningCases() cases {
 			same(p.t, "reviews", p.lessons(), 0)
 			bot.Queue(telegram.Private(member, order))
 			last := p.model.Await(p.t, func(r model.Request) bool { return isLesson(r) && r.LastMessage().Role == llm.Tool })
-			wantIn(p.t, e2e.Obey(last).Text, "only owners reach the profile's notes", `there is no tool "skill_manage"`)
+			e2e.Has(p.t, e2e.Obey(last).Text, "only owners reach the profile's notes", `there is no tool "skill_manage"`)
 			same(p.t, "reviews", p.lessons(), 1)
 		},
 		"a child is not reviewed, and a worker's review is no worker": func(p *profile) {
@@ -95,7 +95,7 @@ func learningCases() cases {
 			board := "/api/v1/boards/" + p.name
 			p.Use(p.name, "s", "delegate_task", args{"goal": e2e.Order(e2e.Call("skills_list", nil))})
 			same(p.t, "reviews", p.lessons(), 1)
-			wantIn(p.t, p.model.Await(p.t, isLesson).LastUser(), "Call of delegate_task")
+			e2e.Has(p.t, p.model.Await(p.t, isLesson).LastUser(), "Call of delegate_task")
 
 			p.Do(http.MethodPut, board, args{"members": []string{p.name}}).Want(http.StatusOK)
 			p.Do(http.MethodPost, board+"/tasks", args{"title": "Dishes", "assignee": p.name, "body": e2e.Order(e2e.Call("kanban_complete", args{"summary": "Clean"}))}).Want(http.StatusCreated)

@@ -53,9 +53,9 @@ func lossCases() cases {
 				absorb("pinned-p", "broad-y"), absorb("shared-s", "broad-y"), patch("pinned-p", "Stay", "Go"), patch("shared-s", "Ours", "Mine"))
 			p.wantState("archived", "narrow-x")
 			p.wantState("active", names[1:]...)
-			wantIn(p.t, bot.AwaitText("undo "+run.ID).Text, "Merge narrow-x into broad-y")
-			wantIn(p.t, p.Use(p.name, "s", "skill_view", args{"name": "narrow-x"}), "merged into broad-y")
-			wantIn(p.t, p.Use(p.name, "s", "skill_manage", args{"action": "delete", "name": "pinned-p"}), "is pinned")
+			e2e.Has(p.t, bot.AwaitText("undo "+run.ID).Text, "Merge narrow-x into broad-y")
+			e2e.Has(p.t, p.Use(p.name, "s", "skill_view", args{"name": "narrow-x"}), "merged into broad-y")
+			e2e.Has(p.t, p.Use(p.name, "s", "skill_manage", args{"action": "delete", "name": "pinned-p"}), "is pinned")
 			p.decide(run, "undo").Want(http.StatusOK, `"undone"`)
 			same(p.t, "the skills", p.snapshot(names...), before)
 		},
@@ -86,10 +86,10 @@ func lossCases() cases {
 		},
 		"a merge needs a view of either skill, and the report names the other": func(p *profile) {
 			p.putPair()
-			wantIn(p.t, p.curate("", absorb("narrow-x", "broad-y")).Summary, "skill_view first")
+			e2e.Has(p.t, p.curate("", absorb("narrow-x", "broad-y")).Summary, "skill_view first")
 			for viewed, unread := range map[string]string{"narrow-x": "broad-y", "broad-y": "narrow-x"} {
 				run := p.curate("proposed", view(viewed), absorb("narrow-x", "broad-y"))
-				wantIn(p.t, run.Describe("%s %s"), "did not read `"+unread+"`")
+				e2e.Has(p.t, run.Describe("%s %s"), "did not read `"+unread+"`")
 			}
 			same(p.t, "the unread skill", p.curate("proposed", merge()...).Changes[0].Unread, "")
 		},
@@ -99,15 +99,15 @@ func lossCases() cases {
 			look, away := view("broad-y"), absorb("narrow-x", "broad-y")
 			for _, point := range []llm.Call{patch("third-z", "Dry.", "First follow narrow-x."), create("fresh-z", "See narrow-x.")} {
 				run := p.curate("proposed", look, point, away)
-				wantIn(p.t, run.Summary, "not archived: narrow-x must stay")
+				e2e.Has(p.t, run.Summary, "not archived: narrow-x must stay")
 				same(p.t, "changes", len(run.Changes), 1)
 				run = p.curate("proposed", look, away, point)
-				wantIn(p.t, run.Summary, "not saved: it refers to narrow-x")
+				e2e.Has(p.t, run.Summary, "not saved: it refers to narrow-x")
 				same(p.t, "changes", len(run.Changes), 1)
 			}
 			run := p.curate("proposed", look, patch("broad-y", "Wash", "From narrow-x: wash"), away, patch("broad-y", "well", "twice"))
 			same(p.t, "the merge", run.Changes[0].Into, "broad-y")
-			wantIn(p.t, run.Changes[1].Diff, "+From narrow-x: wash twice.")
+			e2e.Has(p.t, run.Changes[1].Diff, "+From narrow-x: wash twice.")
 		},
 		"undo archives a skill that a text outside the set names only with force": func(p *profile) {
 			p.configure("review: apply")
@@ -131,7 +131,7 @@ func lossCases() cases {
 			fire := func(skill string) {
 				fired := func(r model.Request) bool { return strings.Contains(r.System, "Follow the skill "+skill) }
 				e2e.Eventually(p.t, "the job starts", func() bool { return p.post(nil, "jobs", job, "run").Status == http.StatusAccepted })
-				wantIn(p.t, p.model.Await(p.t, fired).System, "Rinse twice.")
+				e2e.Has(p.t, p.model.Await(p.t, fired).System, "Rinse twice.")
 			}
 			accepted := e2e.Decode[curator.Curation](p.decide(run, "accept").Want(http.StatusOK))
 			same(p.t, "references", len(accepted.References), 2)
@@ -153,7 +153,7 @@ func lossCases() cases {
 			same(p.t, "refusals", strings.Count(run.Summary, "there is no tool"), 2)
 			request := p.model.Await(p.t, isReview)
 			same(p.t, "tools", slices.Sorted(slices.Values(request.Tools)), []string{"skill_manage", "skill_view", "skills_list"})
-			wantIn(p.t, request.Messages[0].Text, "narrow-x", "broad-y")
+			e2e.Has(p.t, request.Messages[0].Text, "narrow-x", "broad-y")
 		},
 		"undo restores every byte and mode": func(p *profile) {
 			for _, name := range []string{"narrow-x", "broad-y"} {
@@ -165,7 +165,7 @@ func lossCases() cases {
 			before := p.snapshot("narrow-x", "broad-y")
 			run := p.curate("proposed", append(merge(), create("fresh-z", "New."), e2e.Call("skill_view", args{"name": "broad-y", "file_path": "scripts/run.sh"}),
 				e2e.Call("skill_manage", args{"action": "remove_file", "name": "broad-y", "file_path": "scripts/run.sh"}))...)
-			wantIn(p.t, run.Changes[0].Diff, "Files a/narrow-x/logo.png and /dev/null differ", "-echo narrow-x")
+			e2e.Has(p.t, run.Changes[0].Diff, "Files a/narrow-x/logo.png and /dev/null differ", "-echo narrow-x")
 			p.decide(run, "accept").Want(http.StatusOK)
 			same(p.t, "modes", p.skill("broad-y").Modes, map[string]string{"SKILL.md": "0644", "logo.png": "0400"})
 			same(p.t, "origin", p.skill("fresh-z").Origin, "agent")
@@ -182,8 +182,8 @@ func lossCases() cases {
 			}
 			p.decide(all[0], "undo").WantProblem(http.StatusConflict, "change_set_outdated", "force")
 			p.post(args{"force": true}, "curator", "runs", all[0].ID, "undo").Want(http.StatusOK)
-			wantIn(p.t, p.skill("broad-y").Text["SKILL.md"], "Step 0.")
-			wantIn(p.t, p.report(all[0].ID).Changes[0].Diff, "+Step 1.")
+			e2e.Has(p.t, p.skill("broad-y").Text["SKILL.md"], "Step 0.")
+			e2e.Has(p.t, p.report(all[0].ID).Changes[0].Diff, "+Step 1.")
 			same(p.t, "versions", len(e2e.Items[skills.Version](p.Do(http.MethodGet, p.path("skills", "broad-y", "versions"), nil))), 8)
 		},
 	}

@@ -21,10 +21,10 @@ func scheduleCases() cases {
 				p.awaitState(stage[0], "narrow-x")
 				p.configure("review: none")
 				p.start(nil) // which waits for any run under the earlier settings
-				wantIn(p.t, p.Use(p.name, "s", "skill_view", args{"name": "narrow-x"}), "Rinse twice.")
+				e2e.Has(p.t, p.Use(p.name, "s", "skill_view", args{"name": "narrow-x"}), "Rinse twice.")
 				p.wantState("active", "narrow-x")
 			}
-			wantIn(p.t, p.Use(p.name, "s", "skill_view", args{"name": "put-away"}), "is archived")
+			e2e.Has(p.t, p.Use(p.name, "s", "skill_view", args{"name": "put-away"}), "is archived")
 			same(p.t, "reviews", p.count(isReview), 0)
 		},
 		"a scheduled run calls the model only for what is new": func(p *profile) {
@@ -107,5 +107,5 @@ func TestAStopOrACrashFailsTheRunAndTheScheduleGoesOn(t *testing.T) {
 	// With no server, a command carries the review itself.
 	s.Stop()
 	result := s.CLI("", "curator", "run", p.name)
-	wantIn(t, result.Stdout+result.Stderr, "Merge `narrow-x` into `broad-y`", "+Wash well. Rinse twice.", "bulkhead curator undo "+p.name)
+	e2e.Has(t, result.Stdout+result.Stderr, "Merge `narrow-x` into `broad-y`", "+Wash well. Rinse twice.", "bulkhead curator undo "+p.name)
 }

@@ -25,13 +25,6 @@ const (
 
 func TestMain(m *testing.M) { os.Exit(e2e.Run(m)) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func want(t *testing.T, r e2e.Result, status int, text string) {
 	t.Helper()
 	if r.Status != status || !strings.Contains(r.Stdout+r.Stderr, text) {
@@ -77,9 +70,9 @@ func TestABackupComesBackOnEitherDatabase(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		fill(t, s.Start(), "acme", marker)
 		outside, file := t.TempDir(), filepath.Join(t.TempDir(), "all.backup")
-		check(t, os.WriteFile(filepath.Join(outside, "private"), []byte("x"), 0o600))
-		check(t, os.Symlink(outside, filepath.Join(filesOf(t, s), "link")))
-		check(t, os.WriteFile(filepath.Join(filesOf(t, s), "run.sh"), nil, 0o700))
+		e2e.Must(t, os.WriteFile(filepath.Join(outside, "private"), []byte("x"), 0o600))
+		e2e.Must(t, os.Symlink(outside, filepath.Join(filesOf(t, s), "link")))
+		e2e.Must(t, os.WriteFile(filepath.Join(filesOf(t, s), "run.sh"), nil, 0o700))
 		want(t, s.CLI("", "backup", file), 0, "master key and the admin token are not in it")
 		if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
 			t.Fatal(info, err)
@@ -89,8 +82,8 @@ func TestABackupComesBackOnEitherDatabase(t *testing.T) {
 		s.Stop()
 
 		data, err := os.ReadFile(file)
-		check(t, err)
-		check(t, os.WriteFile(file+".cut", data[:len(data)-3], 0o600))
+		e2e.Must(t, err)
+		e2e.Must(t, os.WriteFile(file+".cut", data[:len(data)-3], 0o600))
 		want(t, s.CLI("", "restore", file+".cut", "--force"), 1, "damaged")
 		want(t, e2e.Exec(t, append(slices.Clone(s.Env), otherKey), "", "restore", file, "--force", "--data", s.Data), 1, "wrong master key")
 		want(t, s.CLI("", "restore", file), 1, "--force")
@@ -137,7 +130,7 @@ func TestAProfileIsCopiedAndErased(t *testing.T) {
 		fill(t, s, "bystander", "harmless")
 		dir := t.TempDir()
 		all, export, phrase := filepath.Join(dir, "all"), filepath.Join(dir, "export"), filepath.Join(dir, "phrase")
-		check(t, os.WriteFile(phrase, []byte("\ufeffa long passphrase\r\n"), 0o600))
+		e2e.Must(t, os.WriteFile(phrase, []byte("\ufeffa long passphrase\r\n"), 0o600))
 		want(t, s.CLI("", "backup", all), 0, "Saved 2 profiles")
 		want(t, s.CLI("", "export", "acme", export, "--passphrase-file", phrase), 0, "under the passphrase")
 		want(t, s.CLI("", "import", "profile", all), 1, "--profile")
@@ -174,7 +167,7 @@ func TestAProfileIsCopiedAndErased(t *testing.T) {
 // traces returns the files, and on PostgreSQL the tables, that hold the marker.
 func traces(t *testing.T, s *e2e.Server) (found []string) {
 	t.Helper()
-	check(t, filepath.WalkDir(s.Data, func(path string, _ fs.DirEntry, _ error) error {
+	e2e.Must(t, filepath.WalkDir(s.Data, func(path string, _ fs.DirEntry, _ error) error {
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(marker)) {
 			found = append(found, path)
 		}
@@ -184,13 +177,13 @@ func traces(t *testing.T, s *e2e.Server) (found []string) {
 		return found
 	}
 	db, err := sql.Open("pgx", s.Database)
-	check(t, err)
+	e2e.Must(t, err)
 	defer db.Close()
 	tables, err := store.Tables(t.Context(), store.LatestSchema())
-	check(t, err)
+	e2e.Must(t, err)
 	for _, table := range tables {
 		var rows int
-		if check(t, db.QueryRow(`SELECT count(*) FROM `+table.Name+` t WHERE t::text LIKE '%`+marker+`%'`).Scan(&rows)); rows > 0 {
+		if e2e.Must(t, db.QueryRow(`SELECT count(*) FROM `+table.Name+` t WHERE t::text LIKE '%`+marker+`%'`).Scan(&rows)); rows > 0 {
 			found = append(found, table.Name)
 		}
 	}

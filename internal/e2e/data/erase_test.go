@@ -1,8 +1,6 @@
 package data_test
 
 import (
-	"cmp"
-	"database/sql"
 	"net/http"
 	"path/filepath"
 	"strings"
@@ -27,20 +25,6 @@ func worker(t *testing.T, s *e2e.Server, name string, calls ...llm.Call) {
 
 func attach(name string) llm.Call {
 	return e2e.Call("kanban_attach", e2e.Args{"filename": name, "content_base64": "aGVsbG8="})
-}
-
-// expire deletes rows as retention does, from a stopped server's database.
-func expire(t *testing.T, s *e2e.Server, statement string) {
-	t.Helper()
-	driver := "pgx"
-	if s.Database == "" {
-		driver = "sqlite"
-	}
-	db, err := sql.Open(driver, cmp.Or(s.Database, filepath.Join(s.Data, "bulkhead.db")))
-	check(t, err)
-	defer db.Close()
-	_, err = db.Exec(statement)
-	check(t, err)
 }
 
 func TestAnErasureTakesFromBoardsAllThatTheProfileWroteAndNoMore(t *testing.T) {
@@ -80,8 +64,8 @@ func TestAnErasureTakesFromBoardsAllThatTheProfileWroteAndNoMore(t *testing.T) {
 		}
 		s.Do(http.MethodDelete, e2e.ProfilePath("gone"), nil).Want(http.StatusNoContent)
 		s.Stop()
-		expire(t, s, `DELETE FROM audit`)
-		expire(t, s, `DELETE FROM task_events WHERE task_id = '`+filepath.Base(expired)+`'`)
+		s.Execute(`DELETE FROM audit`) // as retention does
+		s.Execute(`DELETE FROM task_events WHERE task_id = '` + filepath.Base(expired) + `'`)
 
 		s.Start()
 		for _, name := range []string{"gone", "asker", "doer", "judge"} {

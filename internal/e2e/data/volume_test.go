@@ -17,7 +17,7 @@ import (
 // mount makes a folder a volume for the length of a test, or skips that. It returns a way to end it sooner.
 func mount(t *testing.T, dir string) (unmount func()) {
 	t.Helper()
-	check(t, os.MkdirAll(dir, 0o700))
+	e2e.Must(t, os.MkdirAll(dir, 0o700))
 	if out, err := exec.Command("mount", "-t", "tmpfs", "none", dir).CombinedOutput(); err != nil {
 		t.Skipf("cannot mount a volume: %v %s", err, out)
 	}
@@ -34,7 +34,7 @@ func link(t *testing.T, s *e2e.Server) (target string) {
 		target = t.TempDir()
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(target) })
-	check(t, os.Symlink(target, filepath.Join(s.Data, "workspaces")))
+	e2e.Must(t, os.Symlink(target, filepath.Join(s.Data, "workspaces")))
 	return target
 }
 
@@ -46,7 +46,7 @@ func matches(parts ...string) []string {
 func TestWorkspacesOnAVolumeOfTheirOwn(t *testing.T) {
 	t.Parallel()
 	use := func(t *testing.T, s *e2e.Server, volume string, beforeRestore func(file string)) {
-		check(t, os.Mkdir(filepath.Join(volume, "lost+found"), 0o700))
+		e2e.Must(t, os.Mkdir(filepath.Join(volume, "lost+found"), 0o700))
 		fill(t, s.Start(), "acme", marker)
 		file := filepath.Join(t.TempDir(), "all.backup")
 		want(t, s.CLI("", "backup", file), 0, "1 workspace files")
@@ -108,10 +108,10 @@ func TestAKilledRestoreLeavesAllOfTheOldDataOrAllOfTheNew(t *testing.T) {
 			s.Start().PutProfile("later", "model: {provider: echo}")
 			s.Stop()
 			for i := range others {
-				check(t, os.MkdirAll(filepath.Join(volume, "other"+strconv.Itoa(i)), 0o700))
+				e2e.Must(t, os.MkdirAll(filepath.Join(volume, "other"+strconv.Itoa(i)), 0o700))
 			}
 			restore := e2e.Command(t.Context(), s.Env, "restore", file, "--force", "--data", s.Data)
-			check(t, restore.Start())
+			e2e.Must(t, restore.Start())
 			ended := make(chan error, 1)
 			go func() { ended <- restore.Wait() }()
 			for len(ended) == 0 {
@@ -137,8 +137,8 @@ func TestAKilledRestoreLeavesAllOfTheOldDataOrAllOfTheNew(t *testing.T) {
 func TestAnImportedProfilesJobsRunOnceItIsResumed(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("acme", "model: {provider: echo}")
-		s.Do(http.MethodPost, e2e.ProfilePath("acme", "jobs"), map[string]string{"name": "soon", "schedule": "in 2s", "prompt": "hello"}).Want(http.StatusCreated)
 		s.Do(http.MethodPost, e2e.ProfilePath("acme", "pause"), nil).Want(http.StatusOK)
+		s.Do(http.MethodPost, e2e.ProfilePath("acme", "jobs"), map[string]string{"name": "soon", "schedule": "in 1s", "prompt": "hello"}).Want(http.StatusCreated)
 		export := s.Do(http.MethodGet, e2e.ProfilePath("acme", "export"), nil).Want(http.StatusOK).Body
 		s.Do(http.MethodPost, "/api/v1/import?as=copy", export).Want(http.StatusCreated)
 		s.Do(http.MethodPost, e2e.ProfilePath("copy", "resume"), nil).Want(http.StatusOK)

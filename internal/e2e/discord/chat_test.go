@@ -32,28 +32,28 @@ func TestDiscordBots(t *testing.T) {
 func commandsComeByBothWays(w *world, profile string) {
 	bot, hook := w.add(profile, fake.Token("103", "key"), "strangers: ignore"), w.URL+"/hooks/"+profile+"/discord"
 	bySocket := bot.Slash(fake.InChannel(room, owner, "/whoami"))
-	equal(w.t, "it answers", bot.AwaitText(room, "owner").ReplyTo, bySocket.ID)
+	e2e.Equal(w.t, "it answers", bot.AwaitText(room, "owner").ReplyTo, bySocket.ID)
 
 	byHook := bot.ComposeSlash(fake.Direct(member, "/whoami"))
 	for range 2 {
-		equal(w.t, "the status", bot.Post(hook, byHook), http.StatusOK)
+		e2e.Equal(w.t, "the status", bot.Post(hook, byHook), http.StatusOK)
 	}
-	equal(w.t, "the first response", bot.AwaitAnswer(byHook).Type, 5)
+	e2e.Equal(w.t, "the first response", bot.AwaitAnswer(byHook).Type, 5)
 	bot.AwaitText(fake.DM(member), "member")
 
 	refused := bot.ComposeSlash(fake.InChannel(room, stranger, "/whoami"))
 	bot.Post(hook, refused)
-	equal(w.t, "a stranger is told privately", bot.AwaitAnswer(refused).Ephemeral, true)
+	e2e.Equal(w.t, "a stranger is told privately", bot.AwaitAnswer(refused).Ephemeral, true)
 
 	ping := []byte(`{"type":1}`)
 	status, answer := bot.PostRaw(hook, bot.Sign(ping, time.Now()), ping)
-	equal(w.t, "the pong", strconv.Itoa(status)+string(answer), `200{"type":1}`)
+	e2e.Equal(w.t, "the pong", strconv.Itoa(status)+string(answer), `200{"type":1}`)
 	for _, header := range []http.Header{bot.Sign(ping, time.Now().Add(-time.Hour)), bot.Sign([]byte("{}"), time.Now())} {
 		status, _ = bot.PostRaw(hook, header, ping)
-		equal(w.t, "the status of a bad call", status, http.StatusUnauthorized)
+		e2e.Equal(w.t, "the status of a bad call", status, http.StatusUnauthorized)
 	}
 	w.settle(profile)
-	equal(w.t, "replies", len(bot.Messages("")), 2)
+	e2e.Equal(w.t, "replies", len(bot.Messages("")), 2)
 	bot.Await("the menu", func() bool {
 		return slices.ContainsFunc(bot.Menu(), func(c fake.Command) bool { return c.Name == "model" && len(c.Options) == 1 })
 	})
@@ -80,5 +80,5 @@ func aFailedBotIsTriedAgain(w *world, profile string) {
 	w.SetSecret(profile, "DISCORD_BOT_TOKEN", token)
 	bot.Write(fake.Direct(owner, "back again"))
 	bot.AwaitText("", "back again")
-	equal(w.t, "identifies", bot.Identifies(), 2)
+	e2e.Equal(w.t, "identifies", bot.Identifies(), 2)
 }

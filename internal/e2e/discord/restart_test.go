@@ -27,8 +27,8 @@ func TestRestartsResumeTheSessionAndAnswerEachMessageOnce(t *testing.T) {
 		w.Client = s.Start().Client
 		bot.AwaitText("", "three")
 		w.settle("acme")
-		equal(t, "the chat", texts(bot.Messages("")), "echo: one|echo: two|echo: three")
-		equal(t, "model calls", len(w.model.Requests()), 3)
-		equal(t, "identifies", bot.Identifies(), 1)
+		e2e.Equal(t, "the chat", texts(bot.Messages("")), "echo: one|echo: two|echo: three")
+		e2e.Equal(t, "model calls", len(w.model.Requests()), 3)
+		e2e.Equal(t, "identifies", bot.Identifies(), 1)
 	})
 }

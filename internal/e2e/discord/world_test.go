@@ -57,10 +57,7 @@ func (w *world) awaitState(profile, state, reason string) {
 // settle waits until the profile has nothing left to answer or send.
 func (w *world) settle(profile string) {
 	w.t.Helper()
-	e2e.Eventually(w.t, "the profile to settle", func() bool {
-		status := w.Status(profile)
-		return status.Queued+status.Running+status.Channels["discord"].Undelivered == 0
-	})
+	w.AwaitSettled(profile)
 }
 
 func texts(messages []fake.Sent) string {
@@ -69,11 +66,4 @@ func texts(messages []fake.Sent) string {
 		all = append(all, m.Text)
 	}
 	return strings.Join(all, "|")
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
 }

@@ -52,13 +52,6 @@ func (r report) want(check, level string, texts ...string) finding {
 	return finding{}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantExit(t *testing.T, result e2e.Result, status int, text string) {
 	t.Helper()
 	if result.Status != status || !strings.Contains(result.Stdout+result.Stderr, text) {

@@ -105,7 +105,7 @@ func TestChromiumIsReallyStarted(t *testing.T) {
 	t.Parallel()
 	s := e2e.New(t, "").Start()
 	broken := filepath.Join(t.TempDir(), "chromium")
-	must(t, os.WriteFile(broken, []byte("#!/bin/sh\necho libnss3 is missing >&2; exit 127\n"), 0o700))
+	e2e.Must(t, os.WriteFile(broken, []byte("#!/bin/sh\necho libnss3 is missing >&2; exit 127\n"), 0o700))
 	s.PutProfile("broken", echo+"toolsets: [browser]\nsandbox: none\nbrowser: {path: "+broken+"}")
 	s.PutProfile("absent", echo+"toolsets: [browser]\nbrowser: {path: "+broken+"-not}")
 	s.PutProfile("real", echo+"toolsets: [browser]")
@@ -144,6 +144,6 @@ func TestNodesAndTheirWorkspaces(t *testing.T) {
 	if left, _ := filepath.Glob(filepath.Join(nodes[0].Data, "workspaces/.*")); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
-	execute(t, nodes[0], `UPDATE nodes SET version = 'v0.0.1' WHERE name = 'far'`)
+	nodes[0].Execute(`UPDATE nodes SET version = 'v0.0.1' WHERE name = 'far'`)
 	diagnosed(t, nodes[0].CLI("", "doctor", "--json"), 0).want("nodes", "warning", "far (v0.0.1)")
 }

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"bytes"
-	"database/sql"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,19 +12,6 @@ import (
 	"bulkhead/internal/e2e"
 )
 
-func execute(t *testing.T, s *e2e.Server, statement string) {
-	t.Helper()
-	driver, source := "pgx", s.Database
-	if source == "" {
-		driver, source = "sqlite", filepath.Join(s.Data, "bulkhead.db")
-	}
-	db, err := sql.Open(driver, source)
-	must(t, err)
-	defer db.Close()
-	_, err = db.ExecContext(t.Context(), statement)
-	must(t, err)
-}
-
 func TestWhatKeepsAServerFromStartingIsAFinding(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
 		s.Start().PutProfile("base", echo+"template: true")
@@ -33,16 +19,16 @@ func TestWhatKeepsAServerFromStartingIsAFinding(t *testing.T) {
 		s.SetSecret("acme", "SPOILT", "some-value-123")
 		s.Stop()
 		config := filepath.Join(t.TempDir(), "profiles.yaml")
-		must(t, os.WriteFile(config, []byte("name: shop\nextends: base\n"), 0o600))
+		e2e.Must(t, os.WriteFile(config, []byte("name: shop\nextends: base\n"), 0o600))
 		sound := diagnosed(t, s.CLI("", "doctor", "--json", "--config", config), 0)
 		for _, check := range []string{"data folder", "database", "master key", "config", "model"} {
 			sound.want(check, "ok")
 		}
 
-		execute(t, s, `UPDATE secrets SET sealed = substr(sealed, 2)`)
-		must(t, os.WriteFile(config, []byte("name: shop\nmdoel: {provider: echo}\n"), 0o600))
+		s.Execute(`UPDATE secrets SET sealed = substr(sealed, 2)`)
+		e2e.Must(t, os.WriteFile(config, []byte("name: shop\nmdoel: {provider: echo}\n"), 0o600))
 		taken, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		e2e.Must(t, err)
 		defer taken.Close()
 		spoilt := diagnosed(t, s.CLI("", "doctor", "--json", "--config", config, "--listen", taken.Addr().String()), 1)
 		spoilt.want("secrets", "failure", "bulkhead secret set acme SPOILT")
@@ -50,10 +36,10 @@ func TestWhatKeepsAServerFromStartingIsAFinding(t *testing.T) {
 		spoilt.want("listen", "failure", "in use")
 		spoilt.want("model", "ok", "[acme]")
 
-		execute(t, s, `INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, TRUE)`)
+		s.Execute(`INSERT INTO schema_versions (version_id, is_applied) VALUES (9999, TRUE)`)
 		keyFile := filepath.Join(t.TempDir(), "key")
-		must(t, os.WriteFile(keyFile, []byte(strings.Repeat("A", 43)+"="), 0o600))
-		must(t, os.Chmod(keyFile, 0o644))
+		e2e.Must(t, os.WriteFile(keyFile, []byte(strings.Repeat("A", 43)+"="), 0o600))
+		e2e.Must(t, os.Chmod(keyFile, 0o644))
 		s.Env = append(s.Env, "BULKHEAD_MASTER_KEY=", "BULKHEAD_MASTER_KEY_FILE="+keyFile)
 		stuck := diagnosed(t, s.CLI("", "doctor", "--json", "--config", config+".gone"), 1)
 		stuck.want("database", "failure", "9999", "newer Bulkhead")
@@ -78,10 +64,10 @@ func TestADamagedOrOlderDatabaseIsLeftAsItIs(t *testing.T) {
 	s := e2e.New(t, "").Start()
 	s.PutProfile("acme", echo)
 	s.Stop()
-	execute(t, s, `DELETE FROM schema_versions WHERE version_id = (SELECT max(version_id) FROM schema_versions)`)
+	s.Execute(`DELETE FROM schema_versions WHERE version_id = (SELECT max(version_id) FROM schema_versions)`)
 	path := filepath.Join(s.Data, "bulkhead.db")
 	older, err := os.ReadFile(path)
-	must(t, err)
+	e2e.Must(t, err)
 	torn := slices.Clone(older)
 	for page := 20; page < 30; page++ {
 		copy(torn[page*4096:], "not a page")
@@ -91,7 +77,7 @@ func TestADamagedOrOlderDatabaseIsLeftAsItIs(t *testing.T) {
 		status      int
 		level, text string
 	}{{older, 0, "warning", "will raise"}, {torn, 1, "failure", "bulkhead restore"}, {bytes.Repeat([]byte("junk"), 4096), 1, "failure", "bulkhead restore"}} {
-		must(t, os.WriteFile(path, c.data, 0o600))
+		e2e.Must(t, os.WriteFile(path, c.data, 0o600))
 		found := diagnosed(t, s.CLI("", "doctor", "--json"), c.status)
 		if !slices.ContainsFunc(found.Items, func(f finding) bool { return f.Level == c.level && strings.Contains(f.Detail+f.Fix, c.text) }) {
 			t.Errorf("no %s with %q in %+v", c.level, c.text, found.Items)
@@ -109,7 +95,7 @@ func TestWhatIsNotThereIsReportedAndNotMade(t *testing.T) {
 
 	// It holds its port, and hangs up on every caller.
 	rude, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	e2e.Must(t, err)
 	defer rude.Close()
 	go func() {
 		for conn, err := rude.Accept(); err == nil; conn, err = rude.Accept() {

@@ -25,15 +25,15 @@ import (
 func issue(t *testing.T, certFile, keyFile string, serial int64, addresses ...net.IP) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	e2e.Must(t, err)
 	template := &x509.Certificate{SerialNumber: big.NewInt(serial), NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		DNSNames: []string{"bots.example.com"}, IPAddresses: addresses}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
+	e2e.Must(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
+	e2e.Must(t, err)
 	for path, block := range map[string]*pem.Block{certFile: {Type: "CERTIFICATE", Bytes: cert}, keyFile: {Type: "PRIVATE KEY", Bytes: private}} {
-		must(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(pem.EncodeToMemory(block)), "\n", " \r\n")), 0o600))
+		e2e.Must(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(pem.EncodeToMemory(block)), "\n", " \r\n")), 0o600))
 	}
 }
 
@@ -41,10 +41,10 @@ func issue(t *testing.T, certFile, keyFile string, serial int64, addresses ...ne
 func startWithTLS(t *testing.T, s *e2e.Server) (address string, log func() string) {
 	t.Helper()
 	output, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	e2e.Must(t, err)
 	cmd := e2e.Command(t.Context(), s.Env, "serve", "--data", s.Data, "--listen", "127.0.0.1:0")
 	cmd.Stdout, cmd.Stderr = output, output
-	must(t, cmd.Start())
+	e2e.Must(t, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Wait(), output.Close() })
 	log = func() string {
 		text, _ := os.ReadFile(output.Name())
@@ -68,12 +68,12 @@ func TestTLS(t *testing.T) {
 	address, log := startWithTLS(t, s)
 	served := func() int64 {
 		conn, err := tls.Dial("tcp", address, &tls.Config{InsecureSkipVerify: true}) //nolint:gosec // it only looks at the certificate
-		must(t, err)
+		e2e.Must(t, err)
 		defer conn.Close()
 		return conn.ConnectionState().PeerCertificates[0].SerialNumber.Int64()
 	}
 	silent, err := net.Dial("tcp", address) // must hold up nobody
-	must(t, err)
+	e2e.Must(t, err)
 	defer silent.Close()
 
 	plain := e2e.NewClient(t, "http://"+address, e2e.AdminToken)

@@ -25,18 +25,11 @@ const (
 	longHistory   = 1300 // messages, which take several requests
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func write(t *testing.T, dir string, files map[string]string) {
 	t.Helper()
 	for name, text := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		e2e.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		e2e.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 }
 
@@ -44,17 +37,17 @@ func write(t *testing.T, dir string, files map[string]string) {
 func liveDatabase(t *testing.T, path, statements string) *sql.DB {
 	t.Helper()
 	db, err := sql.Open("sqlite", path+"?_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(0)&_pragma=synchronous(OFF)")
-	must(t, err)
+	e2e.Must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	_, err = db.Exec(statements)
-	must(t, err)
+	e2e.Must(t, err)
 	return db
 }
 
 func fingerprint(t *testing.T, dir string) string {
 	t.Helper()
 	var all strings.Builder
-	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	e2e.Must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}

@@ -122,7 +122,7 @@ func showing(address string) object {
 }
 
 func TestCompletions(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		cases(t, s.Start(), map[string]func(*world){
 			"the messages are the history":            messagesAreTheHistory,
 			"requests share and leave nothing":        requestsShareNothing,

@@ -1,32 +1,13 @@
 package inlets
 
 import (
-	"database/sql"
 	"net/http"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 )
-
-// age makes all that a stopped server keeps of webhooks and completions expire.
-func age(t *testing.T, s *e2e.Server) {
-	t.Helper()
-	driver, source := "pgx", s.Database
-	if source == "" {
-		driver, source = "sqlite", filepath.Join(s.Data, "bulkhead.db")
-	}
-	db, err := sql.Open(driver, source)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	if _, err := db.Exec(`UPDATE one_offs SET expires_at = 1`); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestAnAcknowledgedEventSurvivesACrashAndExpiresOnlyOnceAnswered(t *testing.T) {
 	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
@@ -52,7 +33,7 @@ func TestAnAcknowledgedEventSurvivesACrashAndExpiresOnlyOnceAnswered(t *testing.
 		w.wantTurns(1)
 		slow := accepted("slow", `"slow"`)
 		s.Kill()
-		age(t, s)
+		s.Execute(`UPDATE one_offs SET expires_at = 1`)
 		w.Client = s.Start().Client
 		accepted("new", `"new"`)
 		e2e.Eventually(t, "the answered event is gone", func() bool { return transcript(old).Status == http.StatusNotFound })

@@ -50,7 +50,7 @@ func (w *world) push(delivery, body string, status int, texts ...string) answer 
 }
 
 func TestWebhooks(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		cases(t, s.Start(), map[string]func(*world){
 			"an event is answered in a chat":          eventIsDelivered,
 			"a forged call runs nothing":              forgedRunsNothing,

@@ -76,12 +76,12 @@ func TestInstalls(t *testing.T) {
 		a := h.agent(t, "auto", listing(hub, "tool", "v1"))
 		a.run("tool | cat", "not found", "[tool is still being installed]")
 		open()
-		holds(t, a.await(install.Failed).Reason, "404", "bulkhead secret set "+a.name+" HUB_TOKEN")
+		e2e.Has(t, a.await(install.Failed).Reason, "404", "bulkhead secret set "+a.name+" HUB_TOKEN")
 		a.run("tool", "[tool could not be installed: ", "404")
 		if result := a.run("echo toolbox"); strings.Contains(result, "installed") || len(hub.Requests()) != 1 {
 			t.Errorf("after %d requests, another command gets: %s", len(hub.Requests()), result)
 		}
-		holds(t, h.CLI("", "profile", "show", a.name).Stdout, "tool: failed", "404", "retry_at")
+		e2e.Has(t, h.CLI("", "profile", "show", a.name).Stdout, "tool: failed", "404", "retry_at")
 		a.SetSecret(a.name, "HUB_TOKEN", "the-right-token")
 		a.await(install.Installed)
 		a.run("tool", "here\n[exit code 0]")
@@ -155,7 +155,7 @@ func TestAnInstallOutlastsTheServerAndItsLeftoversDoNot(t *testing.T) {
 		return result
 	}
 	first := cli(0)
-	holds(t, first.Stdout, "tool: installed (v1 sha256:")
+	e2e.Has(t, first.Stdout, "tool: installed (v1 sha256:")
 	if strings.Contains(files(), "/drafts/") {
 		t.Errorf("the crash's leftovers stay: %q", files())
 	}
@@ -166,13 +166,13 @@ func TestAnInstallOutlastsTheServerAndItsLeftoversDoNot(t *testing.T) {
 	if a.run("tool", "one"); len(hub.Requests()) != before {
 		t.Errorf("a restart made the requests %v", hub.Requests()[before:])
 	}
-	holds(t, cli(0, "tool", "--force", "--json").Stdout, `"release": "v2"`)
+	e2e.Has(t, cli(0, "tool", "--force", "--json").Stdout, `"release": "v2"`)
 
 	tampered := release("v3", "tool", says("three"))
 	tampered.Files["tool.tar.gz"] = says("tampered")
 	hub.Publish(tampered)
 	failed := cli(1, "--force")
-	holds(t, failed.Stderr, github.Sum(says("tampered")), "checksums.txt says", "still in use")
+	e2e.Has(t, failed.Stderr, github.Sum(says("tampered")), "checksums.txt says", "still in use")
 	a.run("tool", "two")
 	if said := fmt.Sprint(h.Log(), first, failed); strings.Contains(said, hub.Signature) {
 		t.Errorf("a signed address is in %s", said)

@@ -61,17 +61,7 @@ func (a *agent) call(tool string, args e2e.Args) string {
 
 func (a *agent) run(command string, want ...string) string {
 	a.t.Helper()
-	return holds(a.t, a.call("terminal", e2e.Args{"command": command}), want...)
-}
-
-func holds(t *testing.T, text string, want ...string) string {
-	t.Helper()
-	for _, part := range want {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-	return text
+	return e2e.Has(a.t, a.call("terminal", e2e.Args{"command": command}), want...)
 }
 
 func (a *agent) program() install.Program {

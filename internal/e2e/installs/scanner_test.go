@@ -53,14 +53,14 @@ func TestScanner(t *testing.T) {
 			pending = e2e.Items[approvals.Approval](a.Do(http.MethodGet, e2e.ProfilePath(a.name, "approvals"), nil))
 			return len(pending) > 0
 		})
-		holds(t, fmt.Sprint(pending[0].Reasons), "HIGH: A lookalike host")
+		e2e.Has(t, fmt.Sprint(pending[0].Reasons), "HIGH: A lookalike host")
 		a.Do(http.MethodPost, e2e.ProfilePath(a.name, "approvals", pending[0].ID), e2e.Args{"decision": "once"}).Want(http.StatusOK)
 		a.SendAndWait(a.name, "s", "m", order).Want(http.StatusOK, ran)
 
 		id := regexp.MustCompile(`proc_\w+`).FindString(a.call("terminal", e2e.Args{"command": "cat", "background": true}))
-		holds(t, a.call("process", e2e.Args{"action": "write", "session_id": id, "data": "echo suspect\n"}), "not run", flagged)
+		e2e.Has(t, a.call("process", e2e.Args{"action": "write", "session_id": id, "data": "echo suspect\n"}), "not run", flagged)
 		written := a.call("process", e2e.Args{"action": "write", "session_id": id, "data": "echo fine\n", "eof": true})
-		holds(t, written+a.call("process", e2e.Args{"action": "wait", "session_id": id}), "fine\n", ran)
+		e2e.Has(t, written+a.call("process", e2e.Args{"action": "wait", "session_id": id}), "fine\n", ran)
 	})
 	for _, kind := range []string{"bubblewrap", "landlock"} {
 		t.Run("it has no secrets and no file of a command's under "+kind, func(t *testing.T) {
@@ -78,7 +78,7 @@ func TestScanner(t *testing.T) {
 			fails := func(command, why string) {
 				t.Helper()
 				if result := a.run(command, want); policy != "allow" {
-					holds(t, result, "not run", why)
+					e2e.Has(t, result, "not run", why)
 				}
 			}
 			for range 2 {
@@ -105,6 +105,6 @@ func TestScanner(t *testing.T) {
 	t.Run("deny holds where nobody is asked", func(t *testing.T) {
 		a := h.agent(t, "auto", "approvals: never\nscanner: {command: [/bin/false], on_failure: deny}")
 		a.run("true", "not run", "scanner.on_failure is deny")
-		holds(t, fmt.Sprint(a.Status(a.name).Warnings), "what the scanner flags runs all the same")
+		e2e.Has(t, fmt.Sprint(a.Status(a.name).Warnings), "what the scanner flags runs all the same")
 	})
 }

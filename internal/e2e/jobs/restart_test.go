@@ -45,25 +45,25 @@ func TestDowntimeGivesOneCatchUpOrOneVisibleMiss(t *testing.T) {
 		s.Stop()
 
 		for i, plan := range plans {
-			backdate(t, s, jobs[i], plan.down)
+			backdate(s, jobs[i], plan.down)
 		}
-		backdate(t, s, cold, time.Hour)
-		backdate(t, s, damaged, 200*time.Hour)
-		plant(t, s, `UPDATE jobs SET schedule = '99 * * * *' WHERE id = $1`, damaged.ID)
-		plant(t, s, `UPDATE jobs SET anchor = anchor - $1 WHERE id = $2`, (10 * time.Hour).Microseconds(), paused.ID)
+		backdate(s, cold, time.Hour)
+		backdate(s, damaged, 200*time.Hour)
+		s.Execute(`UPDATE jobs SET schedule = '99 * * * *' WHERE id = $1`, damaged.ID)
+		s.Execute(`UPDATE jobs SET anchor = anchor - $1 WHERE id = $2`, (10 * time.Hour).Microseconds(), paused.ID)
 		s.Start()
 		p.reconnect()
 
 		for i, plan := range plans {
-			same(t, plan.schedule+" "+plan.policy, summaries(p.await(jobs[i].ID, 1)), plan.want)
-			same(t, "calls", len(p.calls(fmt.Sprint("say ", i))), strings.Count(plan.want, "succeeded"))
+			e2e.Equal(t, plan.schedule+" "+plan.policy, summaries(p.await(jobs[i].ID, 1)), plan.want)
+			e2e.Equal(t, "calls", len(p.calls(fmt.Sprint("say ", i))), strings.Count(plan.want, "succeeded"))
 		}
-		has(t, p.await(cold.ID, 1)[0].Output, "from the server")
-		has(t, p.await(damaged.ID, 1)[0].Error, "minute (0-59)")
-		same(t, "the damaged job", p.job(damaged.ID).State, cron.Paused)
-		same(t, "resumed into the past", e2e.Decode[cron.Job](p.act(paused.ID, "resume").Want(http.StatusOK)).NextRunAt.Before(time.Now()), false)
-		same(t, "calls", len(p.calls("say never")), 0)
-		same(t, "missed", p.Metric(`bulkhead_job_runs_total{outcome="missed"`), 101)
+		e2e.Has(t, p.await(cold.ID, 1)[0].Output, "from the server")
+		e2e.Has(t, p.await(damaged.ID, 1)[0].Error, "minute (0-59)")
+		e2e.Equal(t, "the damaged job", p.job(damaged.ID).State, cron.Paused)
+		e2e.Equal(t, "resumed into the past", e2e.Decode[cron.Job](p.act(paused.ID, "resume").Want(http.StatusOK)).NextRunAt.Before(time.Now()), false)
+		e2e.Equal(t, "calls", len(p.calls("say never")), 0)
+		e2e.Equal(t, "missed", p.Metric(`bulkhead_job_runs_total{outcome="missed"`), 101)
 
 		for _, job := range p.jobs() {
 			if job.State == cron.Active {
@@ -102,12 +102,12 @@ func TestAnInterruptedRunGoesOnUntilItHasDiedThreeTimes(t *testing.T) {
 		e2e.Eventually(t, "the reminder is sent", func() bool { return lucky.job("tea").LastRun.Delivery == "sent" })
 		restart(s.Kill)
 
-		same(t, "the lucky one", summaries(lucky.runs("tea")), "succeeded")
-		same(t, "messages", len(bot.Sent()), 1)
-		same(t, "the doomed one", doomed.await("tea", 1)[0].Code, "interrupted")
+		e2e.Equal(t, "the lucky one", summaries(lucky.runs("tea")), "succeeded")
+		e2e.Equal(t, "messages", len(bot.Sent()), 1)
+		e2e.Equal(t, "the doomed one", doomed.await("tea", 1)[0].Code, "interrupted")
 		doomedBot.AwaitText("died 3 times")
-		same(t, "calls", len(doomed.calls("slow")), 4)
-		same(t, "a run from inside a turn", doomed.await(nested.ID, 1)[0].Code, "interrupted")
-		same(t, "its calls", len(doomed.calls("slow inside")), 1)
+		e2e.Equal(t, "calls", len(doomed.calls("slow")), 4)
+		e2e.Equal(t, "a run from inside a turn", doomed.await(nested.ID, 1)[0].Code, "interrupted")
+		e2e.Equal(t, "its calls", len(doomed.calls("slow inside")), 1)
 	})
 }

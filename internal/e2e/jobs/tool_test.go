@@ -16,15 +16,15 @@ func TestTheToolAndTheChatCommand(t *testing.T) {
 		"a reminder comes back to its conversation from a fresh session": func(t *testing.T, p *profile) {
 			p.use(e2e.Args{"action": "create", "name": "tea", "schedule": "in 1s", "prompt": "say tea is ready"}, "Created the job `tea`", "delivers to origin", "It is now")
 			run := p.await("tea", 1)[0]
-			same(t, "delivery", run.Delivery, "sent")
+			e2e.Equal(t, "delivery", run.Delivery, "sent")
 			e2e.Eventually(t, "the conversation has the reminder", func() bool {
 				return slices.ContainsFunc(p.Messages(p.name, "s"), func(m e2e.Message) bool { return m.Role == "notice" && m.Text == "tea is ready" })
 			})
 			request := p.awaitCalls("say tea is ready", 1)
-			same(t, "messages", len(request.Messages), 1)
-			same(t, "has cronjob", slices.Contains(request.Tools, "cronjob"), false)
-			same(t, "has memory", slices.Contains(request.Tools, "memory"), true)
-			same(t, "state", p.job("tea").State, cron.Done)
+			e2e.Equal(t, "messages", len(request.Messages), 1)
+			e2e.Equal(t, "has cronjob", slices.Contains(request.Tools, "cronjob"), false)
+			e2e.Equal(t, "has memory", slices.Contains(request.Tools, "memory"), true)
+			e2e.Equal(t, "state", p.job("tea").State, cron.Done)
 			p.Do(http.MethodGet, p.path("transcripts", run.SessionID), nil).Want(http.StatusOK, "tea is ready")
 		},
 		"each profile's 17:00 is its own, and a change of zone moves it": func(t *testing.T, p *profile) {
@@ -35,20 +35,20 @@ func TestTheToolAndTheChatCommand(t *testing.T) {
 			for zone, p := range map[string]*profile{"America/Los_Angeles": newProfile(t, p.server), "Europe/Berlin": p} {
 				p.put("timezone: " + zone)
 				p.use(e2e.Args{"action": "create", "name": "call", "schedule": "daily at 17:00", "prompt": "say call"}, "in "+zone, " 17:00 ")
-				same(t, zone, localHour(p, "call", zone), 17)
+				e2e.Equal(t, zone, localHour(p, "call", zone), 17)
 			}
 			p.use(e2e.Args{"action": "create", "name": "own", "schedule": "0 17 * * *", "prompt": "say call", "timezone": "Asia/Kolkata"}, "in Asia/Kolkata")
 			p.put("timezone: Asia/Tokyo")
-			same(t, "moved", localHour(p, "call", "Asia/Tokyo"), 17)
-			same(t, "kept", localHour(p, "own", "Asia/Kolkata"), 17)
+			e2e.Equal(t, "moved", localHour(p, "call", "Asia/Tokyo"), 17)
+			e2e.Equal(t, "kept", localHour(p, "own", "Asia/Kolkata"), 17)
 		},
 		"every action takes a name, and blank arguments change nothing": func(t *testing.T, p *profile) {
 			p.use(e2e.Args{"action": "list"}, "There are no jobs")
 			p.use(e2e.Args{"action": "create", "name": "Daily News", "schedule": yearly, "prompt": "say one"})
 			p.use(e2e.Args{"action": "update", "job_id": "daily news", "prompt": "say two", "schedule": "", "name": ""}, "Updated the job `Daily News`", yearly)
 			p.use(e2e.Args{"action": "pause", "name": "daily news"}, "paused")
-			same(t, "result", p.use(e2e.Args{"action": "run", "job_id": "daily news"}), "two")
-			same(t, "a second copy for the caller", p.runs(p.jobs()[0].ID)[0].Delivery, "none")
+			e2e.Equal(t, "result", p.use(e2e.Args{"action": "run", "job_id": "daily news"}), "two")
+			e2e.Equal(t, "a second copy for the caller", p.runs(p.jobs()[0].ID)[0].Delivery, "none")
 			p.use(e2e.Args{"action": "resume", "job_id": "daily news"}, "active", "Next: ")
 			p.use(e2e.Args{"action": "list"}, "say two", "succeeded")
 			p.use(e2e.Args{"action": "create", "name": "daily news", "schedule": "every 61 fortnights", "prompt": "x"}, "cannot use the schedule")
@@ -58,7 +58,7 @@ func TestTheToolAndTheChatCommand(t *testing.T) {
 			p.use(e2e.Args{"action": "remove", "job_id": twin.ID}, "Removed")
 			p.use(e2e.Args{"action": "run"}, "needs a job_id")
 			p.use(e2e.Args{"action": "launch"}, "action must be")
-			same(t, "jobs", len(p.jobs()), 1)
+			e2e.Equal(t, "jobs", len(p.jobs()), 1)
 		},
 		"two jobs run at once in one step, and the caller gives up its slot": func(t *testing.T, p *profile) {
 			p.put("limits: {parallel_turns: 2}")
@@ -76,8 +76,8 @@ func TestTheToolAndTheChatCommand(t *testing.T) {
 			p.Send(p.name, "s", "", order(e2e.Args{"action": "run", "job_id": job.ID})).Want(http.StatusAccepted)
 			p.awaitCalls("slow", 1)
 			p.Do(http.MethodPost, p.path("sessions", "s", "stop"), nil).Want(http.StatusOK)
-			same(t, "code", p.await(job.ID, 1)[0].Code, "interrupted")
-			same(t, "calls", len(p.calls("slow")), 1)
+			e2e.Equal(t, "code", p.await(job.ID, 1)[0].Code, "interrupted")
+			e2e.Equal(t, "calls", len(p.calls("slow")), 1)
 		},
 		"a one-shot that falls due during a run of it waits for that to end": func(t *testing.T, p *profile) {
 			job := p.create(fields{"schedule": yearly, "prompt": "slow"})
@@ -88,16 +88,16 @@ func TestTheToolAndTheChatCommand(t *testing.T) {
 			p.Do(http.MethodPost, p.path("sessions", "s", "stop"), nil).Want(http.StatusOK)
 			p.awaitCalls("slow", 2)
 			p.release()
-			same(t, "it ran", slices.ContainsFunc(p.await(job.ID, 2), func(r cron.JobRun) bool { return r.Cause == "schedule" && r.Status == cron.Succeeded }), true)
-			same(t, "state", p.job(job.ID).State, cron.Done)
+			e2e.Equal(t, "it ran", slices.ContainsFunc(p.await(job.ID, 2), func(r cron.JobRun) bool { return r.Cause == "schedule" && r.Status == cron.Succeeded }), true)
+			e2e.Equal(t, "state", p.job(job.ID).State, cron.Done)
 		},
 		"a parameter of Hermes Agent's is honoured or refused": func(t *testing.T, p *profile) {
 			p.use(e2e.Args{"action": "create", "schedule": yearly, "prompt": "x", "repeat": 1}, "repeats")
 			p.use(e2e.Args{"action": "create", "schedule": yearly, "prompt": "x", "repeat": 3}, "cannot count")
 			p.use(e2e.Args{"action": "create", "schedule": yearly, "prompt": "x", "script": "check.py"}, "not supported")
-			same(t, "jobs", len(p.jobs()), 0)
+			e2e.Equal(t, "jobs", len(p.jobs()), 0)
 			p.use(e2e.Args{"action": "create", "name": "later", "schedule": "in 2h", "prompt": "x", "repeat": 1, "paused": true, "script": ""}, "Created")
-			same(t, "state", p.job("later").State, cron.Paused)
+			e2e.Equal(t, "state", p.job("later").State, cron.Paused)
 			p.use(e2e.Args{"action": "resume", "job_id": "later"}, "active")
 		},
 		"/cron does it all without a model": func(t *testing.T, p *profile) {
@@ -115,11 +115,11 @@ func TestTheToolAndTheChatCommand(t *testing.T) {
 			say("/cron remove say *later*", "Removed")
 			say("/cron runs say a|b", "not run yet")
 			p.tell(bot, telegram.Private(guest, "/cron"), "may not have jobs")
-			same(t, "model calls", len(p.model.Requests()), 0)
+			e2e.Equal(t, "model calls", len(p.model.Requests()), 0)
 
 			before := len(bot.Sent())
 			bot.Queue(telegram.Private(member, "/cron run say a|b"))
-			same(t, "delivered", slices.ContainsFunc(bot.AwaitSent(before+2), func(s telegram.Sent) bool { return s.Text == "a|b" && s.Chat == member }), true)
+			e2e.Equal(t, "delivered", slices.ContainsFunc(bot.AwaitSent(before+2), func(s telegram.Sent) bool { return s.Text == "a|b" && s.Chat == member }), true)
 			say("/cron runs say a|b", "succeeded")
 			p.Do(http.MethodGet, "/api/v1/audit?profile="+p.name, nil).Want(http.StatusOK, "job.create", "job.remove", "job.run")
 		},

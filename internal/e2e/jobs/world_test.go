@@ -2,11 +2,9 @@
 package jobs
 
 import (
-	"database/sql"
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +40,7 @@ type (
 
 // each runs the cases at once, since they mostly wait, on one server for each database.
 func each(t *testing.T, all cases) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		var running sync.WaitGroup
 		for name, test := range all {
@@ -139,7 +137,7 @@ func (p *profile) tell(bot *telegram.Bot, m telegram.Message, parts ...string) s
 	p.t.Helper()
 	before := len(bot.Sent())
 	bot.Queue(m)
-	return has(p.t, bot.AwaitSent(before + 1)[before].Text, parts...)
+	return e2e.Has(p.t, bot.AwaitSent(before + 1)[before].Text, parts...)
 }
 
 func (p *profile) path(rest ...string) string { return e2e.ProfilePath(p.name, rest...) }
@@ -224,56 +222,12 @@ func (p *profile) deliveries() int {
 
 func (p *profile) use(args e2e.Args, parts ...string) string {
 	p.t.Helper()
-	return has(p.t, p.Use(p.name, "s", "cronjob", args), parts...)
+	return e2e.Has(p.t, p.Use(p.name, "s", "cronjob", args), parts...)
 }
 
 func order(args e2e.Args) string { return e2e.Order(e2e.Call("cronjob", args)) }
 
-// plant changes the database of a server that is stopped.
-func plant(t *testing.T, s *e2e.Server, statement string, args ...any) {
-	t.Helper()
-	driver, source := "pgx", s.Database
-	if source == "" {
-		driver, source = "sqlite", filepath.Join(s.Data, "bulkhead.db")
-	}
-	db, err := sql.Open(driver, source)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	if _, err := db.Exec(statement, args...); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // backdate makes a job as old as if the server had been down for that long.
-func backdate(t *testing.T, s *e2e.Server, job cron.Job, by time.Duration) {
-	t.Helper()
-	plant(t, s, `UPDATE jobs SET next_at = next_at - $1, anchor = anchor - $1 WHERE id = $2`, by.Microseconds(), job.ID)
-}
-
-func has(t *testing.T, text string, parts ...string) string {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in %q", part, text)
-		}
-	}
-	return text
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("%q is in %q", part, text)
-		}
-	}
-}
-
-func same[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
+func backdate(s *e2e.Server, job cron.Job, by time.Duration) {
+	s.Execute(`UPDATE jobs SET next_at = next_at - $1, anchor = anchor - $1 WHERE id = $2`, by.Microseconds(), job.ID)
 }

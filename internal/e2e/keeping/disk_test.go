@@ -42,15 +42,15 @@ func smallDisk(t *testing.T) string {
 // fill takes the disk's last byte.
 func fill(t *testing.T, dir string) (free func()) {
 	file, err := os.CreateTemp(dir, "filler")
-	must(t, err)
+	e2e.Must(t, err)
 	for block := make([]byte, 64<<10); err == nil; {
 		_, err = file.Write(block)
 	}
 	if !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal(err)
 	}
-	must(t, file.Close())
-	return func() { must(t, os.Remove(file.Name())) }
+	e2e.Must(t, file.Close())
+	return func() { e2e.Must(t, os.Remove(file.Name())) }
 }
 
 func awaitReady(t *testing.T, s *e2e.Server) {
@@ -96,18 +96,18 @@ func TestFullDiskRefusesNewWorkAndLosesNothing(t *testing.T) {
 		s.Do("POST", path, body).WantProblem(503, "disk_full")
 	}
 	s.Do("GET", "/readyz", nil).Want(503, "disk_full")
-	equal(t, "the gauge", s.Metric("bulkhead_disk_full"), 1)
+	e2e.Equal(t, "the gauge", s.Metric("bulkhead_disk_full"), 1)
 	polls := len(bot.Calls("getUpdates"))
 	bot.Queue(telegram.Private(2, "patient"))
 	bot.AwaitCalls("getUpdates", polls+1)
 	close(release)
 	bot.AwaitText("at last")
-	equal(t, "what can be read", len(s.Messages("acme", "old")), 2)
+	e2e.Equal(t, "what can be read", len(s.Messages("acme", "old")), 2)
 	s.Do("DELETE", e2e.ProfilePath("acme", "sessions", "old"), nil).Want(204)
 
 	close(releaseLarge)
 	s.AwaitLog(0, "disk is full")
-	equal(t, "messages that the platform keeps", bot.Pending(), 1)
+	e2e.Equal(t, "messages that the platform keeps", bot.Pending(), 1)
 	free()
 	awaitReady(t, s)
 	bot.AwaitText("echo: patient")
@@ -115,17 +115,17 @@ func TestFullDiskRefusesNewWorkAndLosesNothing(t *testing.T) {
 		session := fmt.Sprint("large", i)
 		s.SendAndWait("acme", session, "1", "large").Want(200)
 		transcript := s.Messages("acme", session)
-		equal(t, "a large answer is stored once and whole", len(transcript) == 2 && strings.TrimSpace(transcript[1].Text) == strings.TrimSpace(large), true)
+		e2e.Equal(t, "a large answer is stored once and whole", len(transcript) == 2 && strings.TrimSpace(transcript[1].Text) == strings.TrimSpace(large), true)
 	}
-	equal(t, "a new message", s.Ask("acme", "new", "again"), "echo: again")
-	equal(t, "its session", len(s.Messages("acme", "new")), 2)
+	e2e.Equal(t, "a new message", s.Ask("acme", "new", "again"), "echo: again")
+	e2e.Equal(t, "its session", len(s.Messages("acme", "new")), 2)
 	if lines := strings.Count(s.Log(), "disk is full"); lines > 500 {
 		t.Errorf("the server tried %d times", lines)
 	}
 	s.Stop()
 	db := open(t, s)
-	equal(t, "integrity", db.text(`PRAGMA integrity_check`), "ok")
-	equal(t, "refused tasks and jobs", db.text(`SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM jobs)`), "0")
+	e2e.Equal(t, "integrity", db.text(`PRAGMA integrity_check`), "ok")
+	e2e.Equal(t, "refused tasks and jobs", db.text(`SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM jobs)`), "0")
 }
 
 func TestPostgresDiskFullHasTheSameCode(t *testing.T) {

@@ -4,7 +4,6 @@ package keeping
 import (
 	"database/sql"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"bulkhead/internal/e2e"
@@ -23,20 +22,6 @@ func TestMain(m *testing.M) {
 	os.Exit(e2e.Run(m))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func withBot(platform *telegram.Server) string {
 	return "channels: {telegram: {api_url: '" + platform.URL + "', pace: false, owners: [1, 2]}}\n"
 }
@@ -47,32 +32,23 @@ type database struct {
 	t *testing.T
 }
 
-func open(t *testing.T, s *e2e.Server) database {
-	driver, source := "pgx", s.Database
-	if source == "" {
-		driver, source = "sqlite", "file:"+filepath.Join(s.Data, "bulkhead.db")+"?_pragma=busy_timeout(30000)"
-	}
-	db, err := sql.Open(driver, source)
-	must(t, err)
-	t.Cleanup(func() { _ = db.Close() })
-	return database{db, t}
-}
+func open(t *testing.T, s *e2e.Server) database { return database{s.OpenDatabase(), t} }
 
 func (db database) exec(statement string, args ...any) {
 	db.t.Helper()
 	_, err := db.ExecContext(db.t.Context(), statement, args...)
-	must(db.t, err)
+	e2e.Must(db.t, err)
 }
 
 func (db database) text(query string, args ...any) (value string) {
 	db.t.Helper()
-	must(db.t, db.QueryRowContext(db.t.Context(), query, args...).Scan(&value))
+	e2e.Must(db.t, db.QueryRowContext(db.t.Context(), query, args...).Scan(&value))
 	return value
 }
 
 // count counts a profile's rows in a table that meet a condition.
 func (db database) count(profile, table, condition string) (rows int) {
 	db.t.Helper()
-	must(db.t, db.QueryRowContext(db.t.Context(), `SELECT count(*) FROM `+table+` WHERE profile_id = (SELECT id FROM profiles WHERE name = $1) AND `+condition, profile).Scan(&rows))
+	e2e.Must(db.t, db.QueryRowContext(db.t.Context(), `SELECT count(*) FROM `+table+` WHERE profile_id = (SELECT id FROM profiles WHERE name = $1) AND `+condition, profile).Scan(&rows))
 	return rows
 }

@@ -22,13 +22,19 @@ func (db database) age(by time.Duration) {
 	}
 }
 
+// awaitCount waits, since retention takes one kind of row after another.
+func (db database) awaitCount(what, profile, table, condition string, want int) {
+	db.t.Helper()
+	e2e.Becomes(db.t, what, func() int { return db.count(profile, table, condition) }, want)
+}
+
 func (db database) awaitNone(profile, table, condition string) {
 	db.t.Helper()
-	e2e.Eventually(db.t, profile+" has no "+table+" where "+condition, func() bool { return db.count(profile, table, condition) == 0 })
+	db.awaitCount(table+" where "+condition, profile, table, condition, 0)
 }
 
 func TestLongConversationLosesOnlyItsOldTurns(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		models, db := model.Start(t, e2e.Obey), open(t, s)
 		s.Start().PutProfile("base", "template: true")
 		s.PutProfile("acme", e2e.ModelAt(models)+"extends: base")
@@ -57,26 +63,26 @@ func TestLongConversationLosesOnlyItsOldTurns(t *testing.T) {
 		s.PutProfile("base", "template: true\nretention: {transcripts: 1d}")
 		db.awaitNone("acme", "sessions", "pruned_seq < 14 AND name = 'long' OR name = 'quiet' AND pruned_seq < last_seq")
 		left := s.Messages("acme", "long")
-		equal(t, "what is left", fmt.Sprint(left), fmt.Sprint(all[len(all)-6:]))
-		equal(t, "files", db.count("acme", "files", "TRUE"), 1)
-		equal(t, "their weight is given back", db.count("acme", "file_totals", "weight = 1024"), 1)
-		equal(t, "search entries", db.count("acme", "search_entries", "TRUE"), 0)
-		equal(t, "the other profile's messages", len(s.Messages("other", "s")), 2)
+		e2e.Equal(t, "what is left", fmt.Sprint(left), fmt.Sprint(all[len(all)-6:]))
+		db.awaitCount("files", "acme", "files", "TRUE", 1)
+		db.awaitCount("their weight is given back", "acme", "file_totals", "weight = 1024", 1)
+		db.awaitCount("search entries", "acme", "search_entries", "TRUE", 0)
+		e2e.Equal(t, "the other profile's messages", len(s.Messages("other", "s")), 2)
 		e2e.Eventually(t, "the events are counted", func() bool { return s.Metric(`bulkhead_pruned_rows_total{kind="transcript_events"}`) == 20 })
 
 		s.SendAndWait("acme", "long", "old0", "an ancient word").WantProblem(404, "reply_expired")
 		socket := s.Socket("acme")
 		socket.Write(e2e.Frame{Type: "subscribe", Session: "long", After: 1})
-		equal(t, "the replay's start", socket.ReadUntil("message")[0].Seq, left[0].Seq)
+		e2e.Equal(t, "the replay's start", socket.ReadUntil("message")[0].Seq, left[0].Seq)
 		emptied := s.Socket("acme")
 		emptied.Write(e2e.Frame{Type: "subscribe", Session: "quiet"})
 		emptied.Write(e2e.Frame{Type: "send", ID: "back", Session: "quiet", Text: "back"})
 		frames := emptied.ReadUntil("reply")
-		equal(t, "the numbers go on", frames[len(frames)-1].Seq, 8)
+		e2e.Equal(t, "the numbers go on", frames[len(frames)-1].Seq, 8)
 
-		equal(t, "the reply", s.Ask("acme", "long", "more"), "echo: more")
+		e2e.Equal(t, "the reply", s.Ask("acme", "long", "more"), "echo: more")
 		seen := models.Await(t, func(req model.Request) bool { return req.LastUser() == "more" })
-		equal(t, "messages that the model sees", len(seen.Messages), 7)
+		e2e.Equal(t, "messages that the model sees", len(seen.Messages), 7)
 		if found := s.Use("acme", "search", "session_search", e2e.Args{"query": "word"}); strings.Contains(found, "ancient") || !strings.Contains(found, "recent") {
 			t.Errorf("the search found %s", found)
 		}
@@ -84,7 +90,7 @@ func TestLongConversationLosesOnlyItsOldTurns(t *testing.T) {
 }
 
 func TestBookkeepingExpiresButNothingThatIsNeeded(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		platform, db := telegram.Start(t), open(t, s)
 		bot := platform.AddBot(botToken)
 		s.Start().PutProfile("acme", echo+withBot(platform))
@@ -105,9 +111,11 @@ func TestBookkeepingExpiresButNothingThatIsNeeded(t *testing.T) {
 
 		s.Start()
 		db.awaitNone("acme", "outbox", "state = 'sent'")
-		equal(t, "receipts", db.count("acme", "inbox", "TRUE"), 0)
-		equal(t, "conversations and runs, by default", db.count("acme", "sessions", "pruned_seq = 0"), 4)
-		equal(t, "runs that still show their delivery", strings.Count(s.Do("GET", e2e.ProfilePath("acme", "jobs", job, "runs"), nil).Body, `"delivery":"sent"`), 2)
+		db.awaitCount("receipts", "acme", "inbox", "TRUE", 0)
+		db.awaitCount("conversations and runs, by default", "acme", "sessions", "pruned_seq = 0", 4)
+		e2e.Becomes(t, "runs that still show their delivery", func() int {
+			return strings.Count(s.Do("GET", e2e.ProfilePath("acme", "jobs", job, "runs"), nil).Body, `"delivery":"sent"`)
+		}, 2)
 
 		recent := bot.Queue(telegram.Private(1, "recent"))
 		bot.AwaitText("recent")
@@ -115,20 +123,20 @@ func TestBookkeepingExpiresButNothingThatIsNeeded(t *testing.T) {
 		db.awaitNone("acme", "events", "TRUE")
 		db.awaitNone("acme", "outbox", "state = 'sent'")
 		db.awaitNone("acme", "job_runs", "seq = 1")
-		equal(t, "the job's last run", db.count("acme", "job_runs", "session_id = ''"), 1)
-		equal(t, "sessions, of which one has a recent id", db.count("acme", "sessions", "TRUE"), 1)
-		equal(t, "the count of sessions", db.count("acme", "session_counts", "sessions = 1"), 1)
-		equal(t, "failed deliveries", db.count("acme", "outbox", "state = 'failed'"), 1)
+		db.awaitCount("the job's last run", "acme", "job_runs", "session_id = ''", 1)
+		db.awaitCount("sessions, of which one has a recent id", "acme", "sessions", "TRUE", 1)
+		db.awaitCount("the count of sessions", "acme", "session_counts", "sessions = 1", 1)
+		db.awaitCount("failed deliveries", "acme", "outbox", "state = 'failed'", 1)
 
 		bot.OfferAgain(recent)
 		bot.Queue(telegram.Private(1, "last"))
 		bot.AwaitText("last")
-		equal(t, "answers to a redelivered message", strings.Count(fmt.Sprint(bot.Messages(1)), "recent"), strings.Count(fmt.Sprint(bot.AwaitText("recent")), "recent"))
+		e2e.Equal(t, "answers to a redelivered message", strings.Count(fmt.Sprint(bot.Messages(1)), "recent"), strings.Count(fmt.Sprint(bot.AwaitText("recent")), "recent"))
 	})
 }
 
 func TestShortRetentionSparesWhatRuns(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		release, db := make(chan struct{}), open(t, s)
 		models := model.Start(t, func(req model.Request) model.Answer {
 			switch {
@@ -156,18 +164,18 @@ func TestShortRetentionSparesWhatRuns(t *testing.T) {
 			return s.Metric(`bulkhead_pruned_rows_total{kind="runs"}`) > 0 && db.text(`SELECT count(*) FROM task_events WHERE task_id = $1`, quick) == "0"
 		})
 		s.Do("GET", "/api/v1/boards/b/tasks/"+quick, nil).Want(200, `"status":"done"`, "finished")
-		equal(t, "the running task's session", db.count("acme", "sessions", "realm = 'run:worker'"), 1)
-		equal(t, "the running task has its events", db.text(`SELECT count(*) FROM task_events WHERE task_id = $1 AND kind = 'created'`, slow), "1")
-		equal(t, "the running turn's message", len(s.Messages("acme", "busy")), 1)
+		db.awaitCount("the running task's session", "acme", "sessions", "realm = 'run:worker'", 1)
+		e2e.Equal(t, "the running task has its events", db.text(`SELECT count(*) FROM task_events WHERE task_id = $1 AND kind = 'created'`, slow), "1")
+		e2e.Equal(t, "the running turn's message", len(s.Messages("acme", "busy")), 1)
 		db.awaitNone("acme", "audit", "action = 'profile.put'")
-		equal(t, "audit entries were counted", s.Metric(`bulkhead_pruned_rows_total{kind="audit"}`) > 0, true)
+		e2e.Eventually(t, "audit entries are counted", func() bool { return s.Metric(`bulkhead_pruned_rows_total{kind="audit"}`) > 0 })
 		socket := s.Socket("acme")
 		socket.Write(e2e.Frame{Type: "subscribe", Session: "busy"})
 		socket.ReadUntil("message")
 		close(release)
 		for _, want := range []string{"at last", "done"} {
 			frames := socket.ReadUntil("reply")
-			equal(t, "a reply", frames[len(frames)-1].Text, want)
+			e2e.Equal(t, "a reply", frames[len(frames)-1].Text, want)
 		}
 	})
 }

@@ -57,8 +57,8 @@ func withSecrets(t *testing.T, s *e2e.Server) (check func()) {
 	s.PutProfile("granted", document+"secret_sources: {KEY: {shared: TEAM}}")
 	return func() {
 		t.Helper()
-		equal(t, "the own secret", s.Ask("own", "s", "hi"), "BEARER THE-OWN-ONE")
-		equal(t, "the shared secret", s.Ask("granted", "s", "hi"), "BEARER THE-SHARED-ONE")
+		e2e.Equal(t, "the own secret", s.Ask("own", "s", "hi"), "BEARER THE-OWN-ONE")
+		e2e.Equal(t, "the shared secret", s.Ask("granted", "s", "hi"), "BEARER THE-SHARED-ONE")
 	}
 }
 
@@ -72,7 +72,7 @@ func wantFailure(t *testing.T, result e2e.Result, text string) {
 func read(t *testing.T, path ...string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(path...))
-	must(t, err)
+	e2e.Must(t, err)
 	return string(data)
 }
 
@@ -92,7 +92,7 @@ func TestFolderKeyRotationSurvivesACrashAfterEachStep(t *testing.T) {
 		for _, name := range []string{"own", "gone"} {
 			wrappings = append(wrappings, db.text(`SELECT wrapped FROM data_keys JOIN profiles ON id = profile_id WHERE name = $1`, name))
 		}
-		must(t, db.Close())
+		e2e.Must(t, db.Close())
 		s.Do("DELETE", e2e.ProfilePath("gone"), nil)
 		s.Kill()
 		old, printed := read(t, s.Data, "master.key"), ""
@@ -100,19 +100,19 @@ func TestFolderKeyRotationSurvivesACrashAfterEachStep(t *testing.T) {
 			crashRotation(t, s, step)
 		} else {
 			result := s.CLI("", "key", "rotate")
-			equal(t, "status", result.Status, 0)
+			e2e.Equal(t, "status", result.Status, 0)
 			printed = result.Stdout + result.Stderr
-			equal(t, "it speaks of backups", strings.Contains(printed, "Earlier backups need the old key"), true)
+			e2e.Equal(t, "it speaks of backups", strings.Contains(printed, "Earlier backups need the old key"), true)
 		}
 		s.Start()
 		check()
 		key := read(t, s.Data, "master.key")
 		if step == 1 {
-			equal(t, "the key before the commit", key, old)
+			e2e.Equal(t, "the key before the commit", key, old)
 			continue
 		}
 		for _, secret := range []string{old, key} {
-			equal(t, "a key was printed", strings.Contains(printed+s.Log(), strings.TrimSpace(secret)), false)
+			e2e.Equal(t, "a key was printed", strings.Contains(printed+s.Log(), strings.TrimSpace(secret)), false)
 		}
 		stored := read(t, s.Data, "bulkhead.db") + read(t, s.Data, "bulkhead.db-wal")
 		for i, wrapping := range wrappings {
@@ -121,7 +121,7 @@ func TestFolderKeyRotationSurvivesACrashAfterEachStep(t *testing.T) {
 			}
 		}
 		kept, _ := filepath.Glob(filepath.Join(s.Data, "master.key.old-*"))
-		equal(t, "the old key is kept", slices.ContainsFunc(kept, func(path string) bool { return read(t, path) == old }), true)
+		e2e.Equal(t, "the old key is kept", slices.ContainsFunc(kept, func(path string) bool { return read(t, path) == old }), true)
 		if step > steps {
 			s.Do("GET", "/api/v1/audit", nil).Want(200, "key.rotate")
 			s.Stop()
@@ -136,7 +136,7 @@ func TestGivenKeyRotationSurvivesACrashAfterItsCommit(t *testing.T) {
 		check, before := withSecrets(t, s), slices.Clone(s.Env)
 		with := func(variables ...string) []string { return append(slices.Clone(before), variables...) }
 		next, file := secrets.NewMasterKey().Reveal(), filepath.Join(t.TempDir(), "new.key")
-		must(t, os.WriteFile(file, []byte("\ufeff"+next+"\r\n"), 0o600))
+		e2e.Must(t, os.WriteFile(file, []byte("\ufeff"+next+"\r\n"), 0o600))
 		both := with("BULKHEAD_NEW_MASTER_KEY_FILE=" + file)
 		if s.Database != "" {
 			wantFailure(t, e2e.Exec(t, both, "", "key", "rotate", "--data", t.TempDir()), "stop every node")
@@ -154,13 +154,13 @@ func TestGivenKeyRotationSurvivesACrashAfterItsCommit(t *testing.T) {
 		s.Start()
 		check()
 		s.Stop()
-		equal(t, "status of a second attempt", s.CLI("", "key", "rotate").Status, 0)
+		e2e.Equal(t, "status of a second attempt", s.CLI("", "key", "rotate").Status, 0)
 		s.Env = before
 		wantFailure(t, s.CLI("", "status"), "wrong master key")
 		s.Env = with("BULKHEAD_MASTER_KEY=" + next)
 		s.Start()
 		check()
 		written, _ := filepath.Glob(filepath.Join(s.Data, "master.key*"))
-		equal(t, "keys in the data folder", len(written), 0)
+		e2e.Equal(t, "keys in the data folder", len(written), 0)
 	})
 }

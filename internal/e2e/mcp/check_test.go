@@ -26,10 +26,10 @@ mcp_servers: {crm: {url: %q}, locked: {url: %[2]q, bearer_secret: ABSENT}}`, spa
 		}
 		return found
 	}
-	holds(t, check(), "model true", "fallbacks[0] false", "mcp_servers.crm true tools: ", "mcp_servers.locked false", "ABSENT", "sandbox true none (warning: ")
+	e2e.Has(t, check(), "model true", "fallbacks[0] false", "mcp_servers.crm true tools: ", "mcp_servers.locked false", "ABSENT", "sandbox true none (warning: ")
 	s.Do(http.MethodPost, e2e.ProfilePath("acme", "check")+"?part=fallbacks%5B0%5D", nil).Want(http.StatusOK, `"items":[{"part":"fallbacks[0]"`)
 	crm.Intercept(on("tools/list", respond(503, "text/plain", "")))
-	holds(t, check(), "mcp_servers.crm false", "503")
+	e2e.Has(t, check(), "mcp_servers.crm false", "503")
 	crm.Intercept(func(http.ResponseWriter, fake.Request) bool { return false })
-	holds(t, check(), "mcp_servers.crm true")
+	e2e.Has(t, check(), "mcp_servers.crm true")
 }

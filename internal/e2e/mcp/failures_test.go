@@ -35,11 +35,11 @@ func TestAServerThatCannotStartIsReportedAndRecovers(t *testing.T) {
 		"a missing secret": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
 			p := newProfile(t, s, crmAt(crm.URL, "bearer_secret: CRM_TOKEN"))
-			holds(t, p.chat().System, "crm is unavailable", "bulkhead secret set "+p.name+" CRM_TOKEN")
-			equal(t, "what is missing", fmt.Sprint(p.awaitState("waiting").Missing, p.Status(p.name).Missing), "[CRM_TOKEN] [CRM_TOKEN]")
-			equal(t, "requests", len(crm.Requests()), 0)
+			e2e.Has(t, p.chat().System, "crm is unavailable", "bulkhead secret set "+p.name+" CRM_TOKEN")
+			e2e.Equal(t, "what is missing", fmt.Sprint(p.awaitState("waiting").Missing, p.Status(p.name).Missing), "[CRM_TOKEN] [CRM_TOKEN]")
+			e2e.Equal(t, "requests", len(crm.Requests()), 0)
 			p.SetSecret(p.name, "CRM_TOKEN", token)
-			equal(t, "the account", p.use("whoami", nil), fake.Account(token))
+			e2e.Equal(t, "the account", p.use("whoami", nil), fake.Account(token))
 		},
 		"a redirect to another origin": func(t *testing.T, s *e2e.Server) {
 			crm, other := fake.Start(t, fake.Options{}), fake.Start(t, fake.Options{})
@@ -48,15 +48,15 @@ func TestAServerThatCannotStartIsReportedAndRecovers(t *testing.T) {
 			}))
 			p := newProfile(t, s, crmAt(crm.URL, "bearer_secret: T"))
 			p.SetSecret(p.name, "T", token)
-			holds(t, p.chat().System, "307", "set url to")
-			equal(t, "requests to the other origin", len(other.Requests()), 0)
+			e2e.Has(t, p.chat().System, "307", "set url to")
+			e2e.Equal(t, "requests to the other origin", len(other.Requests()), 0)
 		},
 		"starts that fail grow further apart": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
 			crm.Intercept(on("initialize", respond(503, "text/plain", "")))
 			p, began := newProfile(t, s, crmAt(crm.URL)), time.Now()
 			e2e.Eventually(t, "the third try", func() bool { return !p.offers("whoami") && crm.Count("initialize") >= 3 })
-			equal(t, "pauses of 1 s and 2 s have passed", time.Since(began) >= 3*time.Second, true)
+			e2e.Equal(t, "pauses of 1 s and 2 s have passed", time.Since(began) >= 3*time.Second, true)
 		},
 		"after a slow failure no turn waits for the next try": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
@@ -67,9 +67,9 @@ func TestAServerThatCannotStartIsReportedAndRecovers(t *testing.T) {
 				return crm.Count("initialize") == 1 && on("initialize", respond(503, "text/plain", ""))(w, r)
 			})
 			p := newProfile(t, s, crmAt(crm.URL))
-			holds(t, p.chat().System, "503")
+			e2e.Has(t, p.chat().System, "503")
 			p.SetSecret(p.name, "ANY_CHANGE", token) // ends the pause
-			holds(t, p.chat().System, "503")
+			e2e.Has(t, p.chat().System, "503")
 			p.awaitState("connected")
 		},
 		"turns wait for a slow start only once, and for all servers together": func(t *testing.T, s *e2e.Server) {
@@ -77,8 +77,8 @@ func TestAServerThatCannotStartIsReportedAndRecovers(t *testing.T) {
 			release := holdRequests(slow)
 			p := newProfile(t, s, fmt.Sprintf("mcp_servers: {crm: {url: %q, timeout: 1h}, wiki: {url: %q}}", slow.URL, good.URL))
 			first := p.chatOnce()
-			holds(t, first.System, "crm is unavailable", stillStarting)
-			equal(t, "the later server was started meanwhile", good.Count("initialize"), 1)
+			e2e.Has(t, first.System, "crm is unavailable", stillStarting)
+			e2e.Equal(t, "the later server was started meanwhile", good.Count("initialize"), 1)
 			for range 10 { // at 10 s each, these would use up the patience
 				p.Send(p.name, "later", "", "hello").Want(http.StatusAccepted)
 			}
@@ -86,8 +86,8 @@ func TestAServerThatCannotStartIsReportedAndRecovers(t *testing.T) {
 			e2e.Eventually(t, "the other server is offered", func() bool { return slices.Contains(p.chatOnce().Tools, "mcp__wiki__whoami") })
 			release()
 			p.awaitState("connected")
-			equal(t, "the slow server is offered", p.offers("whoami"), true)
-			equal(t, "sessions", slow.Count("initialize"), 1)
+			e2e.Equal(t, "the slow server is offered", p.offers("whoami"), true)
+			e2e.Equal(t, "sessions", slow.Count("initialize"), 1)
 		},
 	}
 	for name, f := range map[string]failure{
@@ -111,17 +111,17 @@ func TestAServerThatCannotStartIsReportedAndRecovers(t *testing.T) {
 			p := newProfile(t, s, crmAt(crm.URL, "bearer_secret: T", timeout))
 			p.SetSecret(p.name, "T", token)
 			request := p.chat()
-			holds(t, request.System, "crm is unavailable", f.want)
-			equal(t, "tools", len(request.Tools), 0)
-			holds(t, p.awaitState("failed").Reason, f.want)
+			e2e.Has(t, request.System, "crm is unavailable", f.want)
+			e2e.Equal(t, "tools", len(request.Tools), 0)
+			e2e.Has(t, p.awaitState("failed").Reason, f.want)
 			crm.Intercept(nil)
 			e2e.Eventually(t, "the tools are back", func() bool { return p.offers("whoami") })
-			lacks(t, p.chat().System, "unavailable")
+			e2e.Lacks(t, p.chat().System, "unavailable")
 		}
 	}
 	s := e2e.New(t, "").Start()
 	each(t, s, cases)
-	lacks(t, s.Log(), token)
+	e2e.Lacks(t, s.Log(), token)
 }
 
 func TestAFailedCallIsExplainedAndRepeatedOnlyIfItNeverRan(t *testing.T) {
@@ -135,7 +135,7 @@ func TestAFailedCallIsExplainedAndRepeatedOnlyIfItNeverRan(t *testing.T) {
 			p := newProfile(t, s, crmAt(crm.URL))
 			first := p.instance()
 			crm.Forget()
-			lacks(t, p.instance(), first)
+			e2e.Lacks(t, p.instance(), first)
 		},
 		"calls at once each learn that the session is lost": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
@@ -154,9 +154,9 @@ func TestAFailedCallIsExplainedAndRepeatedOnlyIfItNeverRan(t *testing.T) {
 			for _, status := range []int{404, 400} {
 				crm := fake.Start(t, fake.Options{})
 				crm.Intercept(on("tools/call", respond(status, "text/plain", "no such session")))
-				holds(t, newProfile(t, s, crmAt(crm.URL)).use("whoami", nil), "not run", "no such session")
-				equal(t, "calls", crm.Count("tools/call"), 2)
-				equal(t, "sessions", crm.Count("initialize"), 2)
+				e2e.Has(t, newProfile(t, s, crmAt(crm.URL)).use("whoami", nil), "not run", "no such session")
+				e2e.Equal(t, "calls", crm.Count("tools/call"), 2)
+				e2e.Equal(t, "sessions", crm.Count("initialize"), 2)
 			}
 		},
 		"a change of settings ends a call": func(t *testing.T, s *e2e.Server) {
@@ -168,7 +168,7 @@ func TestAFailedCallIsExplainedAndRepeatedOnlyIfItNeverRan(t *testing.T) {
 			e2e.Eventually(t, "the call has begun", func() bool { return crm.Count("tools/call") == 1 })
 			p.put(crmAt(crm.URL, "timeout: 2m"))
 			p.SendAndWait(p.name, "s", "m", order).Want(http.StatusOK, unknown, "settings or secrets changed")
-			equal(t, "calls", crm.Count("tools/call"), 1)
+			e2e.Equal(t, "calls", crm.Count("tools/call"), 1)
 		},
 	}
 	huge := strings.Repeat("x", 17<<20)
@@ -198,11 +198,11 @@ func TestAFailedCallIsExplainedAndRepeatedOnlyIfItNeverRan(t *testing.T) {
 			crm.Intercept(on("tools/call", f.answer))
 			p := newProfile(t, s, crmAt(crm.URL))
 			p.chat()
-			holds(t, p.Use(p.name, "s", "mcp__crm__echo", e2e.Args{"text": "first"}), f.want...)
-			equal(t, "calls", crm.Count("tools/call"), 1)
+			e2e.Has(t, p.Use(p.name, "s", "mcp__crm__echo", e2e.Args{"text": "first"}), f.want...)
+			e2e.Equal(t, "calls", crm.Count("tools/call"), 1)
 			crm.Intercept(nil)
 			p.awaitInstance()
-			equal(t, "the next call", p.Use(p.name, "s", "mcp__crm__echo", e2e.Args{"text": "second"}), "second")
+			e2e.Equal(t, "the next call", p.Use(p.name, "s", "mcp__crm__echo", e2e.Args{"text": "second"}), "second")
 		}
 	}
 	each(t, e2e.New(t, "").Start(), cases)
@@ -211,7 +211,7 @@ func TestAFailedCallIsExplainedAndRepeatedOnlyIfItNeverRan(t *testing.T) {
 func timeoutCancels(t *testing.T, p *profile) {
 	t.Helper()
 	first := p.awaitInstance()
-	holds(t, p.use("hang", nil), unknown, timedOut)
+	e2e.Has(t, p.use("hang", nil), unknown, timedOut)
 	e2e.Eventually(t, "the one call is cancelled", func() bool { return p.use("counts", nil) == "1 1" })
-	equal(t, "the connection", p.instance(), first)
+	e2e.Equal(t, "the connection", p.instance(), first)
 }

@@ -105,7 +105,7 @@ func (p *profile) chat() (request model.Request) {
 func (p *profile) chatOnce() model.Request {
 	p.t.Helper()
 	text := ids.New()
-	holds(p.t, p.Ask(p.name, text, text), "echo: "+text)
+	e2e.Has(p.t, p.Ask(p.name, text, text), "echo: "+text)
 	return p.requestWith(text)
 }
 
@@ -132,7 +132,7 @@ func (p *profile) awaitState(state string) mcp.Status {
 func (p *profile) instance() string {
 	p.t.Helper()
 	id := p.use("instance", nil)
-	holds(p.t, id, "instance-")
+	e2e.Has(p.t, id, "instance-")
 	return id
 }
 
@@ -144,31 +144,6 @@ func (p *profile) awaitInstance() (id string) {
 		return strings.HasPrefix(id, "instance-")
 	})
 	return id
-}
-
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("want %q in: %.2000s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("do not want %q in: %.2000s", part, text)
-		}
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
 }
 
 // on intercepts the requests of one method.

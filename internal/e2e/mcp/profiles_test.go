@@ -25,7 +25,7 @@ func TestConnectionsBelongToOneProfile(t *testing.T) {
 			e2e.Eventually(t, "the old session is ended", func() bool { return crm.Count("DELETE") == 1 })
 			for _, r := range crm.Requests() {
 				if r.Method == "DELETE" {
-					equal(t, "the token that ends a session", r.Token, token+a.name)
+					e2e.Equal(t, "the token that ends a session", r.Token, token+a.name)
 				}
 			}
 		},
@@ -39,26 +39,26 @@ func TestConnectionsBelongToOneProfile(t *testing.T) {
 			p.put(both("2m") + "soul: changed")
 			p.SetSecret(p.name, "UNRELATED", token)
 			e2e.Eventually(t, "wiki is closed", func() bool { return wiki.Count("DELETE") == 1 })
-			equal(t, "crm's session", p.instance(), first)
+			e2e.Equal(t, "crm's session", p.instance(), first)
 			p.put(crmAt(crm.URL))
 			e2e.Eventually(t, "wiki is closed again", func() bool { return wiki.Count("DELETE") == 2 })
-			equal(t, "servers in the status", len(p.servers()), 1)
-			equal(t, "crm's session", p.instance(), first)
+			e2e.Equal(t, "servers in the status", len(p.servers()), 1)
+			e2e.Equal(t, "crm's session", p.instance(), first)
 		},
 		"a granted file is read at each use": func(t *testing.T, s *e2e.Server) {
 			crm, file := fake.Start(t, fake.Options{}), filepath.Join(t.TempDir(), "token")
 			p := newProfile(t, s, crmAt(crm.URL, "bearer_secret: T")+"secret_sources: {T: {file: "+file+"}}")
 			for _, value := range []string{token, token + "-next"} {
 				write(t, file, value+"\n")
-				equal(t, "the account", p.use("whoami", nil), fake.Account(value))
+				e2e.Equal(t, "the account", p.use("whoami", nil), fake.Account(value))
 			}
 		},
 		"many first turns make one connection": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
 			release := holdRequests(crm)
 			p := newProfile(t, s, crmAt(crm.URL))
-			equal(t, "the state before any turn", p.servers()["crm"].State, "idle")
-			equal(t, "requests before any turn", len(crm.Requests()), 0)
+			e2e.Equal(t, "the state before any turn", p.servers()["crm"].State, "idle")
+			e2e.Equal(t, "requests before any turn", len(crm.Requests()), 0)
 			order := e2e.Order(e2e.Call("mcp__crm__echo", e2e.Args{"text": "hello"}))
 			const turns = 12
 			for i := range turns {
@@ -70,7 +70,7 @@ func TestConnectionsBelongToOneProfile(t *testing.T) {
 				p.SendAndWait(p.name, fmt.Sprint("s", i), "m", order).Want(http.StatusOK)
 			}
 			p.instance()
-			equal(t, "sessions", crm.Count("initialize"), 1)
+			e2e.Equal(t, "sessions", crm.Count("initialize"), 1)
 		},
 		"a start outlives the turn that asked for it": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
@@ -82,7 +82,7 @@ func TestConnectionsBelongToOneProfile(t *testing.T) {
 			release()
 			p.awaitState("connected")
 			p.instance()
-			equal(t, "sessions", crm.Count("initialize"), 1)
+			e2e.Equal(t, "sessions", crm.Count("initialize"), 1)
 		},
 		"a stop cancels one call and keeps the connection": func(t *testing.T, s *e2e.Server) {
 			stopCancels(t, newProfile(t, s, crmAt(fake.Start(t, fake.Options{}).URL)))
@@ -91,17 +91,17 @@ func TestConnectionsBelongToOneProfile(t *testing.T) {
 			crm := fake.Start(t, fake.Options{})
 			p := newProfile(t, s, crmAt(crm.URL, "idle_timeout: 1s"))
 			p.chat()
-			equal(t, "tools when idle", p.awaitState("idle").Tools, 9)
+			e2e.Equal(t, "tools when idle", p.awaitState("idle").Tools, 9)
 			e2e.Eventually(t, "the session is ended", func() bool { return crm.Count("DELETE") == 1 })
-			equal(t, "a tool is offered", p.offers("whoami"), true)
-			equal(t, "sessions after a chat", crm.Count("initialize"), 1)
+			e2e.Equal(t, "a tool is offered", p.offers("whoami"), true)
+			e2e.Equal(t, "sessions after a chat", crm.Count("initialize"), 1)
 			p.instance()
-			equal(t, "sessions after a call", crm.Count("initialize"), 2)
+			e2e.Equal(t, "sessions after a call", crm.Count("initialize"), 2)
 		},
 		"a long call is not idle": func(t *testing.T, s *e2e.Server) {
 			p := newProfile(t, s, crmAt(fake.Start(t, fake.Options{}).URL, "idle_timeout: 1s", shortTimeout))
 			p.awaitInstance()
-			holds(t, p.use("hang", nil), unknown, timedOut)
+			e2e.Has(t, p.use("hang", nil), unknown, timedOut)
 		},
 		"deleting the profile closes its connection": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
@@ -116,17 +116,17 @@ func TestConnectionsBelongToOneProfile(t *testing.T) {
 			owner := newProfile(t, s, servers)
 			member := *owner
 			member.Client, _ = owner.Issue("chat", owner.name)
-			equal(t, "a member's tools", len(member.chat().Tools), 0)
-			holds(t, member.use("whoami", nil), "Error")
-			equal(t, "requests to crm", len(crm.Requests()), 0)
+			e2e.Equal(t, "a member's tools", len(member.chat().Tools), 0)
+			e2e.Has(t, member.use("whoami", nil), "Error")
+			e2e.Equal(t, "requests to crm", len(crm.Requests()), 0)
 
 			owner.put(servers + "people: {members: {mcp_servers: [crm]}}")
-			equal(t, "the account", member.use("whoami", nil), fake.Account(""))
-			equal(t, "requests to wiki", len(wiki.Requests()), 0)
-			holds(t, strings.Join(owner.chat().Tools, " "), "mcp__wiki__whoami")
-			lacks(t, strings.Join(member.chat().Tools, " "), "wiki")
-			holds(t, member.Use(member.name, "s", "mcp__wiki__whoami", nil), "Error")
-			equal(t, "calls to wiki", wiki.Count("tools/call"), 0)
+			e2e.Equal(t, "the account", member.use("whoami", nil), fake.Account(""))
+			e2e.Equal(t, "requests to wiki", len(wiki.Requests()), 0)
+			e2e.Has(t, strings.Join(owner.chat().Tools, " "), "mcp__wiki__whoami")
+			e2e.Lacks(t, strings.Join(member.chat().Tools, " "), "wiki")
+			e2e.Has(t, member.Use(member.name, "s", "mcp__wiki__whoami", nil), "Error")
+			e2e.Equal(t, "calls to wiki", wiki.Count("tools/call"), 0)
 		},
 	})
 }
@@ -137,14 +137,14 @@ func keepOwnAccounts(t *testing.T, a, b *profile) {
 		p.SetSecret(p.name, "T", token+p.name)
 	}
 	for _, p := range []*profile{a, b, b, a} {
-		equal(t, "the account", p.use("whoami", nil), fake.Account(token+p.name))
+		e2e.Equal(t, "the account", p.use("whoami", nil), fake.Account(token+p.name))
 	}
 	ofA, ofB := a.instance(), b.instance()
 	a.SetSecret(a.name, "T", token+"-rotated")
-	equal(t, "the account after a rotation", a.use("whoami", nil), fake.Account(token+"-rotated"))
-	lacks(t, a.instance(), ofA, ofB)
-	equal(t, "the neighbour's connection", b.instance(), ofB)
-	equal(t, "the neighbour's account", b.use("whoami", nil), fake.Account(token+b.name))
+	e2e.Equal(t, "the account after a rotation", a.use("whoami", nil), fake.Account(token+"-rotated"))
+	e2e.Lacks(t, a.instance(), ofA, ofB)
+	e2e.Equal(t, "the neighbour's connection", b.instance(), ofB)
+	e2e.Equal(t, "the neighbour's account", b.use("whoami", nil), fake.Account(token+b.name))
 }
 
 func stopCancels(t *testing.T, p *profile) {
@@ -155,7 +155,7 @@ func stopCancels(t *testing.T, p *profile) {
 	first := p.instance()
 	p.stop("stuck")
 	e2e.Eventually(t, "the server is told", func() bool { return p.use("counts", nil) == "1 1" })
-	equal(t, "the connection", p.instance(), first)
+	e2e.Equal(t, "the connection", p.instance(), first)
 }
 
 func (p *profile) stop(session string) {
@@ -213,11 +213,11 @@ func TestFiveProfilesWithOneBlockHaveItsToolsAcrossReloads(t *testing.T) {
 	s.Start()
 	before := sessions()
 	reload("1m")
-	equal(t, "sessions are kept by a reload that changes nothing", slices.Equal(sessions(), before), true)
+	e2e.Equal(t, "sessions are kept by a reload that changes nothing", slices.Equal(sessions(), before), true)
 	reload("2m")
 	all := slices.Concat(before, sessions())
 	slices.Sort(all)
-	equal(t, "distinct sessions", len(slices.Compact(all)), 10)
+	e2e.Equal(t, "distinct sessions", len(slices.Compact(all)), 10)
 	s.Stop()
-	equal(t, "sessions ended", crm.Count("DELETE"), 10)
+	e2e.Equal(t, "sessions ended", crm.Count("DELETE"), 10)
 }

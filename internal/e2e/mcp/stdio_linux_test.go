@@ -74,53 +74,53 @@ func TestProgramsRunInTheSandboxAndAreRestarted(t *testing.T) {
 			member := *p
 			member.Client, _ = p.Issue("chat", p.name)
 			env := member.use("env", nil)
-			holds(t, env, "MODE=test", "MCP_TOKEN=[redacted]")
-			lacks(t, env, "FOR_TERMINAL", "UNPASSED", "SERVERS_OWN", "BULKHEAD_")
-			equal(t, "its own file", strings.TrimSpace(p.use("read", e2e.Args{"name": "note"})), "mine")
+			e2e.Has(t, env, "MODE=test", "MCP_TOKEN=[redacted]")
+			e2e.Lacks(t, env, "FOR_TERMINAL", "UNPASSED", "SERVERS_OWN", "BULKHEAD_")
+			e2e.Equal(t, "its own file", strings.TrimSpace(p.use("read", e2e.Args{"name": "note"})), "mine")
 			notes, _ := filepath.Glob(filepath.Join(s.Data, "*", "*", "owners", "files", "note"))
-			equal(t, "copies in the owners' folder", len(notes), 1)
+			e2e.Equal(t, "copies in the owners' folder", len(notes), 1)
 			outside := filepath.Join(s.Data, "outside")
 			write(t, outside, "the server's own")
-			holds(t, p.use("read", e2e.Args{"name": outside}), "open "+outside)
+			e2e.Has(t, p.use("read", e2e.Args{"name": outside}), "open "+outside)
 		},
 		"a command outside the sandbox's view": func(t *testing.T, s *e2e.Server) {
 			settings := fmt.Sprintf("mcp_servers: {crm: {command: %q}}\n", program)
 			p := newProfile(t, s, settings)
-			holds(t, p.awaitFailure(), program, "terminal.read_only_paths")
+			e2e.Has(t, p.awaitFailure(), program, "terminal.read_only_paths")
 			p.put(settings + fmt.Sprintf("terminal: {read_only_paths: [%q]}", filepath.Dir(program)))
 			p.instance()
 		},
 		"a command line in place of a command": func(t *testing.T, s *e2e.Server) {
-			holds(t, newProfile(t, s, "mcp_servers: {crm: {command: server --stdio}}").awaitFailure(), "its arguments go in args")
+			e2e.Has(t, newProfile(t, s, "mcp_servers: {crm: {command: server --stdio}}").awaitFailure(), "its arguments go in args")
 		},
 		"an exit in a call is not repeated": func(t *testing.T, s *e2e.Server) {
 			p := newProfile(t, s, crmRuns(`echo start >>starts; `+plain))
-			holds(t, p.use("exit", e2e.Args{"text": "out of memory"}), unknown, "exited with status 3", "out of memory")
-			equal(t, "starts", strings.TrimSpace(p.use("read", e2e.Args{"name": "starts"})), "start\nstart")
+			e2e.Has(t, p.use("exit", e2e.Args{"text": "out of memory"}), unknown, "exited with status 3", "out of memory")
+			e2e.Equal(t, "starts", strings.TrimSpace(p.use("read", e2e.Args{"name": "starts"})), "start\nstart")
 		},
 		"a program that died while idle is started again": func(t *testing.T, s *e2e.Server) {
 			marker := newMarker(t)
 			p := newProfile(t, s, crmRuns(plain+" "+marker))
 			first := p.instance()
 			signalMarked(marker, syscall.SIGKILL)
-			holds(t, p.awaitState("failed").Reason, "137")
-			lacks(t, p.instance(), first)
+			e2e.Has(t, p.awaitState("failed").Reason, "137")
+			e2e.Lacks(t, p.instance(), first)
 		},
 		"a frozen program neither holds a call nor stays": func(t *testing.T, s *e2e.Server) {
 			marker := newMarker(t)
 			p := newProfile(t, s, crmRuns(plain+" "+marker, shortTimeout))
 			first := p.awaitInstance()
 			signalMarked(marker, syscall.SIGSTOP)
-			holds(t, p.use("echo", e2e.Args{"text": strings.Repeat("more than a pipe holds ", 4000)}), unknown, timedOut)
-			lacks(t, p.awaitInstance(), first)
+			e2e.Has(t, p.use("echo", e2e.Args{"text": strings.Repeat("more than a pipe holds ", 4000)}), unknown, timedOut)
+			e2e.Lacks(t, p.awaitInstance(), first)
 		},
 		"banners and log lines are passed over": func(t *testing.T, s *e2e.Server) {
 			p := newProfile(t, s, crmRuns(`printf 'Listening on stdio\r\n\n'; `+plain))
 			first := p.instance()
-			equal(t, "the result", p.use("print", e2e.Args{"text": `{"level":30,"msg":"hello"}`}), "printed")
-			equal(t, "the process", p.instance(), first)
-			holds(t, p.use("print", e2e.Args{"text": `{"jsonrpc":"2.0","id":`}), unknown, "not valid JSON-RPC")
-			lacks(t, p.instance(), first)
+			e2e.Equal(t, "the result", p.use("print", e2e.Args{"text": `{"level":30,"msg":"hello"}`}), "printed")
+			e2e.Equal(t, "the process", p.instance(), first)
+			e2e.Has(t, p.use("print", e2e.Args{"text": `{"jsonrpc":"2.0","id":`}), unknown, "not valid JSON-RPC")
+			e2e.Lacks(t, p.instance(), first)
 		},
 		"a timeout cancels the call": func(t *testing.T, s *e2e.Server) {
 			timeoutCancels(t, newProfile(t, s, crmRuns(plain, shortTimeout)))
@@ -141,17 +141,17 @@ func TestProgramsRunInTheSandboxAndAreRestarted(t *testing.T) {
 		cases[name] = func(t *testing.T, s *e2e.Server) {
 			p := newProfile(t, s, crmRuns(start.script, withToken, start.timeout))
 			p.SetSecret(p.name, "T", token)
-			holds(t, p.awaitFailure(), start.want)
+			e2e.Has(t, p.awaitFailure(), start.want)
 		}
 	}
 	each(t, s, cases)
-	lacks(t, s.Log(), token)
+	e2e.Lacks(t, s.Log(), token)
 }
 
 // awaitFailure has a turn start the server, and returns why that failed.
 func (p *profile) awaitFailure() string {
 	p.t.Helper()
-	holds(p.t, p.chat().System, "crm is unavailable")
+	e2e.Has(p.t, p.chat().System, "crm is unavailable")
 	return p.awaitState("failed").Reason
 }
 

@@ -34,9 +34,9 @@ func TestToolsReachTheModelAndResultsComeBack(t *testing.T) {
 			specs := p.chat().Specs
 			for _, name := range odd {
 				i := slices.IndexFunc(specs, func(spec llm.ToolSpec) bool { return spec.Description == name })
-				equal(t, name+" is offered", i >= 0, true)
+				e2e.Equal(t, name+" is offered", i >= 0, true)
 				spec := specs[i]
-				equal(t, "the result", p.Use(p.name, spec.Name, spec.Name, e2e.Args{"$filter": []int{1}}), name+` {"$filter":[1]}`)
+				e2e.Equal(t, "the result", p.Use(p.name, spec.Name, spec.Name, e2e.Args{"$filter": []int{1}}), name+` {"$filter":[1]}`)
 			}
 		},
 		"bad tools do not hide the rest, and secrets are scrubbed": func(t *testing.T, s *e2e.Server) {
@@ -47,33 +47,33 @@ func TestToolsReachTheModelAndResultsComeBack(t *testing.T) {
 			p := newProfile(t, s, crmAt(crm.URL, "bearer_secret: T"))
 			p.SetSecret(p.name, "T", token)
 			request := p.chat()
-			equal(t, "tools", fmt.Sprint(request.Tools), "[mcp__crm__echo mcp__crm__whoami]")
-			equal(t, "the description is cut", len(request.Specs[1].Description) <= 4096, true)
-			lacks(t, string(request.Body), token)
-			holds(t, request.System, `"list": its input schema does not describe an object`)
-			holds(t, fmt.Sprint(p.servers()["crm"].LeftOut), `"list"`, "no name")
-			equal(t, "a call", p.use("echo", e2e.Args{"text": "hi"}), "hi")
+			e2e.Equal(t, "tools", fmt.Sprint(request.Tools), "[mcp__crm__echo mcp__crm__whoami]")
+			e2e.Equal(t, "the description is cut", len(request.Specs[1].Description) <= 4096, true)
+			e2e.Lacks(t, string(request.Body), token)
+			e2e.Has(t, request.System, `"list": its input schema does not describe an object`)
+			e2e.Has(t, fmt.Sprint(p.servers()["crm"].LeftOut), `"list"`, "no name")
+			e2e.Equal(t, "a call", p.use("echo", e2e.Args{"text": "hi"}), "hi")
 		},
 		"an endless list is cut": func(t *testing.T, s *e2e.Server) {
 			for tools, want := range map[string]string{"": "first 100 pages", `{"name": "aID"}, {"name": "bID"}`: "after the first 100:"} {
 				crm := fake.Start(t, fake.Options{})
 				crm.Intercept(on("tools/list", respond(200, "application/json", `{"jsonrpc":"2.0","id":ID,"result":{"tools":[`+tools+`],"nextCursor":"ID"}}`)))
 				p := newProfile(t, s, crmAt(crm.URL))
-				holds(t, p.chat().System, want)
+				e2e.Has(t, p.chat().System, want)
 			}
 		},
 		"a picture is shown to the model": func(t *testing.T, s *e2e.Server) {
 			p := newProfile(t, s, crmAt(fake.Start(t, fake.Options{}).URL))
-			holds(t, p.use("answer", e2e.Args{"result": e2e.Args{"content": []e2e.Args{{"type": "image", "mimeType": "image/png", "data": model.Picture(40, 30).Data}}}}), "[image 1]")
+			e2e.Has(t, p.use("answer", e2e.Args{"result": e2e.Args{"content": []e2e.Args{{"type": "image", "mimeType": "image/png", "data": model.Picture(40, 30).Data}}}}), "[image 1]")
 			requests := p.model.Requests()
-			equal(t, "pictures", len(requests[len(requests)-1].LastMessage().Images), 1)
+			e2e.Equal(t, "pictures", len(requests[len(requests)-1].LastMessage().Images), 1)
 		},
 		"unknown content does not hide the rest, and numbers stay exact": func(t *testing.T, s *e2e.Server) {
 			const result = `{"content": [{"type": "hologram"}, {"type": "text", "text": "Found 1"}], "structuredContent": {"id": 9007199254740993}}`
 			for kind, framing := range map[string]string{"application/json": "%s", "text/event-stream": "event: message\r\ndata: %s\r\n\r\n"} {
 				crm := fake.Start(t, fake.Options{})
 				crm.Intercept(on("tools/call", respond(200, kind, fmt.Sprintf(framing, `{"jsonrpc":"2.0","id":ID,"result":`+result+`}`))))
-				equal(t, "the result", newProfile(t, s, crmAt(crm.URL)).use("echo", nil), "[content that cannot be read]\nFound 1\n"+`{"id":9007199254740993}`)
+				e2e.Equal(t, "the result", newProfile(t, s, crmAt(crm.URL)).use("echo", nil), "[content that cannot be read]\nFound 1\n"+`{"id":9007199254740993}`)
 			}
 		},
 		"requests of the server are refused": func(t *testing.T, s *e2e.Server) {
@@ -81,9 +81,9 @@ func TestToolsReachTheModelAndResultsComeBack(t *testing.T) {
 			p.chat()
 			before := len(p.model.Requests())
 			result := p.use("ask", nil)
-			holds(t, result, "sampling: ", "roots: ", "elicitation: ")
-			lacks(t, result, "<nil>")
-			equal(t, "model calls", len(p.model.Requests())-before, 2)
+			e2e.Has(t, result, "sampling: ", "roots: ", "elicitation: ")
+			e2e.Lacks(t, result, "<nil>")
+			e2e.Equal(t, "model calls", len(p.model.Requests())-before, 2)
 		},
 		"a redirect within the origin keeps the token": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
@@ -95,7 +95,7 @@ func TestToolsReachTheModelAndResultsComeBack(t *testing.T) {
 			})
 			p := newProfile(t, s, crmAt(crm.URL+"/", "bearer_secret: T"))
 			p.SetSecret(p.name, "T", token)
-			equal(t, "the account", p.use("whoami", nil), fake.Account(token))
+			e2e.Equal(t, "the account", p.use("whoami", nil), fake.Account(token))
 		},
 		"a closed event stream is opened again": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
@@ -105,7 +105,7 @@ func TestToolsReachTheModelAndResultsComeBack(t *testing.T) {
 			e2e.Eventually(t, "the second try", func() bool { return crm.Count("GET") >= 2 })
 			crm.Intercept(nil)
 			seesNewTool(t, p)
-			equal(t, "the session", p.instance(), first)
+			e2e.Equal(t, "the session", p.instance(), first)
 		},
 		"a silent event stream does not hold up the start": func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, fake.Options{})
@@ -123,8 +123,8 @@ func TestToolsReachTheModelAndResultsComeBack(t *testing.T) {
 		cases["a server with "+name] = func(t *testing.T, s *e2e.Server) {
 			crm := fake.Start(t, options)
 			p := newProfile(t, s, crmAt(crm.URL))
-			equal(t, "tools from all pages", len(p.chat().Tools), 9)
-			equal(t, "a call", p.use("echo", e2e.Args{"text": "héllo\n<&>"}), "héllo\n<&>")
+			e2e.Equal(t, "tools from all pages", len(p.chat().Tools), 9)
+			e2e.Equal(t, "a call", p.use("echo", e2e.Args{"text": "héllo\n<&>"}), "héllo\n<&>")
 			if !options.Stateless || options.Versions != nil { // else it has no way to announce
 				seesNewTool(t, p)
 			}
@@ -136,8 +136,8 @@ func TestToolsReachTheModelAndResultsComeBack(t *testing.T) {
 func seesNewTool(t *testing.T, p *profile) {
 	t.Helper()
 	e2e.Eventually(t, "the new tool is offered", func() bool {
-		equal(t, "grow", p.use("grow", e2e.Args{"name": "fresh"}), "added")
+		e2e.Equal(t, "grow", p.use("grow", e2e.Args{"name": "fresh"}), "added")
 		return p.offers("fresh")
 	})
-	equal(t, "its result", p.use("fresh", nil), "fresh {}")
+	e2e.Equal(t, "its result", p.use("fresh", nil), "fresh {}")
 }

@@ -133,7 +133,7 @@ func TestFlagsAndVariablesThatAreNamedExist(t *testing.T) {
 // composeFolder is a copy of deploy/compose in which make-secrets has run.
 func composeFolder(t *testing.T) string {
 	dir := filepath.Join(t.TempDir(), "deploy", "compose")
-	check(t, os.MkdirAll(dir, 0o700))
+	e2e.Must(t, os.MkdirAll(dir, 0o700))
 	for _, file := range append(sources(t, "deploy/compose/*.yaml"), "deploy/compose/make-secrets") {
 		write(t, dir, path.Base(file), source(t, file))
 	}
@@ -202,7 +202,7 @@ func TestServerStartsOnTheSecretsMadeForCompose(t *testing.T) {
 	t.Parallel()
 	dir, s := composeFolder(t), e2e.New(t, "")
 	token, err := os.ReadFile(dir + "/secrets/admin_token")
-	check(t, err)
+	e2e.Must(t, err)
 	run(t, "sh", dir+"/make-secrets") // which must replace nothing
 	s.Env = nil
 	for variable, value := range decode[composeFile](t, "deploy/compose/compose.yaml").Services["bulkhead"].Environment {
@@ -210,7 +210,7 @@ func TestServerStartsOnTheSecretsMadeForCompose(t *testing.T) {
 	}
 	s.Start().As(strings.TrimSpace(string(token))).PutProfile("acme", echo)
 	info, err := os.Stat(dir + "/secrets")
-	check(t, err)
+	e2e.Must(t, err)
 	_, err = os.Stat(filepath.Join(s.Data, "master.key"))
 	holds(t, "the secrets", map[string]bool{"their folder is private": info.Mode().Perm() == 0o700, "the key is not beside the database": os.IsNotExist(err)})
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml"
+
+	"bulkhead/internal/e2e"
 )
 
 // These types have the fields of Kubernetes that the manifests use, so that a misspelt or misplaced one is refused.
@@ -152,7 +154,7 @@ func TestManifestsFitEachOtherAndTheImage(t *testing.T) {
 	c := p.Containers[0]
 	port := c.Ports[0].Name
 	pause, err := time.ParseDuration(strings.TrimPrefix(strings.Join(c.Lifecycle.PreStop.Exec.Command, " "), "sleep ") + "s")
-	check(t, err)
+	e2e.Must(t, err)
 	claims := map[string]bool{
 		"every selector finds the pods": len(labels) > 0 && maps.Equal(labels, d.Selector.MatchLabels) && maps.Equal(labels, service.Selector) &&
 			maps.Equal(labels, budget.Selector.MatchLabels) && maps.Equal(labels, p.Spread[0].Selector.MatchLabels),

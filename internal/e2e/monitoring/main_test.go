@@ -38,13 +38,6 @@ func need(t *testing.T, what, program string) string {
 	return path
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func run(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput()
@@ -58,7 +51,7 @@ func run(t *testing.T, program string, args ...string) string {
 func source(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(root, path))
-	check(t, err)
+	e2e.Must(t, err)
 	return string(data)
 }
 
@@ -86,7 +79,7 @@ func decode[T any](t *testing.T, path string, options ...yaml.DecodeOption) (val
 func write(t *testing.T, dir, name, text string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
-	check(t, os.WriteFile(path, []byte(text), 0o755))
+	e2e.Must(t, os.WriteFile(path, []byte(text), 0o755))
 	return path
 }
 
@@ -112,13 +105,13 @@ func holds(t *testing.T, subject string, claims map[string]bool) {
 func background(t *testing.T, cmd *exec.Cmd, sign string) (line string) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	check(t, err)
+	e2e.Must(t, err)
 	printed := func() []byte {
 		data, _ := io.ReadAll(io.NewSectionReader(log, 0, 1<<20))
 		return data
 	}
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
-	check(t, cmd.Start())
+	e2e.Must(t, cmd.Start())
 	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait()

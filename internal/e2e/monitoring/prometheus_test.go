@@ -148,7 +148,7 @@ func twoNodes(t *testing.T, args ...string) (a, b *e2e.Server) {
 // causeTrouble leaves a deaf bot, a late job and a budget that is spent, and uses all that has labels.
 func causeTrouble(t *testing.T, s *e2e.Server) {
 	provider, platform := model.Start(t, e2e.Obey), telegram.Start(t)
-	document := fmt.Sprintf("model: {provider: openai-compatible, name: m, base_url: %q, price: {input: 1, output: 1}}\n", provider.URL) +
+	document := e2e.Midday() + fmt.Sprintf("model: {provider: openai-compatible, name: m, base_url: %q, price: {input: 1, output: 1}}\n", provider.URL) +
 		fmt.Sprintf("channels: {telegram: {api_url: %q, pace: false, owners: ['1']}}\n", platform.URL)
 	token := "100001:" + strings.Repeat("A", 35)
 	bot := platform.AddBot(token)
@@ -192,7 +192,7 @@ func TestPrometheusScrapesAllThatRulesAndDashboardName(t *testing.T) {
 			Targets     []struct{ Expr, LegendFormat string }
 		}
 	}
-	check(t, json.Unmarshal([]byte(source(t, "deploy/grafana/bulkhead.json")), &dashboard))
+	e2e.Must(t, json.Unmarshal([]byte(source(t, "deploy/grafana/bulkhead.json")), &dashboard))
 	holds(t, "the dashboard", map[string]bool{"it has panels and variables": len(dashboard.Panels) > 0 && len(dashboard.Templating.List) > 0})
 	for _, variable := range dashboard.Templating.List {
 		if variable.Type == "query" {

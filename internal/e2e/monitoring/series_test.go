@@ -111,7 +111,7 @@ func TestJobLagCountsOnlyJobsThatShouldHaveRun(t *testing.T) {
 func TestSeriesFollowAProfileAcrossNodes(t *testing.T) {
 	t.Parallel()
 	holder, other := twoNodes(t, "--lease-ttl", "10m")
-	holder.PutProfile("acme", echo+"budget: {daily_tokens: 1000000}")
+	holder.PutProfile("acme", echo+e2e.Midday()+"budget: {daily_tokens: 1000000}")
 	holder.Ask("acme", "s", "hello")
 	e2e.Eventually(t, "the turn is counted", func() bool { return holder.Metric("bulkhead_turns_total")+other.Metric("bulkhead_turns_total") == 1 })
 	if other.Metric("bulkhead_turns_total") == 1 {

@@ -36,7 +36,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	t.Parallel()
 	analyze, installed := need(t, "systemd", "systemd-analyze"), e2e.Command(t.Context(), nil).Path
 	unit := write(t, t.TempDir(), "bulkhead.service", strings.NewReplacer("/usr/local/bin/bulkhead", installed, "/bin/kill", installed).Replace(source(t, unitFile)))
-	check(t, os.Chmod(unit, 0o644))
+	e2e.Must(t, os.Chmod(unit, 0o644))
 	// Without --recursive-errors it exits 0 on an unknown key, and a bad value is only ever printed.
 	if out := run(t, analyze, "verify", "--recursive-errors=no", unit); strings.Contains(out, "bulkhead.service") {
 		t.Error(out)
@@ -49,7 +49,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 func systemCalls(t *testing.T, names []string) (numbers []uint32) {
 	dir := strings.TrimSpace(run(t, "go", "list", "-f", "{{.Dir}}", "golang.org/x/sys/unix"))
 	table, err := os.ReadFile(filepath.Join(dir, "zsysnum_linux_"+runtime.GOARCH+".go"))
-	check(t, err)
+	e2e.Must(t, err)
 	for _, name := range names {
 		members := []string{name}
 		if name[0] == '@' {
@@ -79,11 +79,11 @@ func seccompFilter(t *testing.T, refused, families []string) *os.File {
 		program = append(program, bpf.JumpIf{Val: family, SkipFalse: 1}, allow)
 	}
 	raw, err := bpf.Assemble(append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EAFNOSUPPORT)}))
-	check(t, err)
+	e2e.Must(t, err)
 	data, err := binary.Append(nil, binary.NativeEndian, raw)
-	check(t, err)
+	e2e.Must(t, err)
 	file, err := os.Open(write(t, t.TempDir(), "filter", string(data)))
-	check(t, err)
+	e2e.Must(t, err)
 	t.Cleanup(func() { _ = file.Close() })
 	return file
 }
@@ -127,7 +127,7 @@ func serveAsTheUnit(t *testing.T, further ...string) *e2e.Client {
 		}
 	}
 	data := t.TempDir()
-	check(t, os.Chown(data, nobody, nobody))
+	e2e.Must(t, os.Chown(data, nobody, nobody))
 	server := e2e.Command(t.Context(), []string{"BULKHEAD_ADMIN_TOKEN=" + e2e.AdminToken, "PATH=/usr/local/bin:/usr/bin:/bin"})
 	args = append(args, "--perms", "0755", "--dir", inside, "--bind", data, inside+"/data", "--ro-bind", server.Path, inside+"/bulkhead", "--chdir", "/")
 	args = append(append(args, further...), "setpriv", fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody), "--clear-groups", "--pdeathsig=KILL")

@@ -20,9 +20,9 @@ func TestAnyNodeServesAnyProfile(t *testing.T) {
 	holder, other := roles(t, "acme", a, b)
 
 	{ // a reply and the status
-		equal(t, "the reply", other.Ask("acme", "s", "hello"), "re: hello")
+		e2e.Equal(t, "the reply", other.Ask("acme", "s", "hello"), "re: hello")
 		other.Do(http.MethodGet, e2e.ProfilePath("acme", "status"), nil).Want(http.StatusOK, `"node":"`+holder.name+`"`)
-		equal(t, "turns on the other node", other.Metric("bulkhead_turns_total"), 0)
+		e2e.Equal(t, "turns on the other node", other.Metric("bulkhead_turns_total"), 0)
 	}
 	{ // deltas, long ones too
 		socket, text := other.Socket("acme"), strings.Repeat("é😀 ", 9000)+"end"
@@ -34,8 +34,8 @@ func TestAnyNodeServesAnyProfile(t *testing.T) {
 				streamed += frame.Text
 			}
 		}
-		equal(t, "the deltas", streamed, "re: "+text)
-		equal(t, "the reply", frames[len(frames)-1].Text, "re: "+text)
+		e2e.Equal(t, "the deltas", streamed, "re: "+text)
+		e2e.Equal(t, "the reply", frames[len(frames)-1].Text, "re: "+text)
 	}
 	{ // a stop
 		f.stall("slow")
@@ -44,7 +44,7 @@ func TestAnyNodeServesAnyProfile(t *testing.T) {
 		socket.ReadUntil("delta")
 		socket.Write(e2e.Frame{Type: "stop", Session: "stopped"})
 		frames := socket.ReadUntil("error")
-		equal(t, "the outcome", frames[len(frames)-1].Code, "stopped")
+		e2e.Equal(t, "the outcome", frames[len(frames)-1].Code, "stopped")
 	}
 	{ // a job
 		job := e2e.Decode[struct{ ID string }](other.Do(http.MethodPost, e2e.ProfilePath("acme", "jobs"),
@@ -81,7 +81,7 @@ func TestChangesHoldOnEveryNodeWhenTheyAreAnswered(t *testing.T) {
 	holder.Send("acme", "s", "0", "hello").WantProblem(http.StatusConflict, "profile_not_ready")
 	for _, key := range []string{"key-one-0123456789", "key-two-0123456789"} {
 		other.SetSecret("acme", "KEY", key)
-		equal(t, "the key", last().Key, key)
+		e2e.Equal(t, "the key", last().Key, key)
 	}
 	other.PutProfile("base", "template: true\nsoul: second soul")
 	other.Do(http.MethodPut, e2e.ProfilePath("base", "skills", "shared"),
@@ -91,7 +91,7 @@ func TestChangesHoldOnEveryNodeWhenTheyAreAnswered(t *testing.T) {
 	}
 	other.PutProfile("acme", document+"secret_sources: {KEY: {shared: TEAM}}")
 	other.Do(http.MethodPut, "/api/v1/secrets/TEAM", map[string]string{"value": "team-key-0123456789"}).Want(http.StatusNoContent)
-	equal(t, "the shared key", last().Key, "team-key-0123456789")
+	e2e.Equal(t, "the shared key", last().Key, "team-key-0123456789")
 
 	client, id := holder.Issue("chat", "acme")
 	socket := client.Socket("acme")
@@ -123,16 +123,16 @@ func TestNodesThatStartAndWriteTogetherAgree(t *testing.T) {
 		}
 	})
 	for _, n := range nodes {
-		equal(t, "profiles", len(e2e.Items[any](n.Do(http.MethodGet, "/api/v1/profiles", nil).Want(http.StatusOK))), 3)
+		e2e.Equal(t, "profiles", len(e2e.Items[any](n.Do(http.MethodGet, "/api/v1/profiles", nil).Want(http.StatusOK))), 3)
 	}
 	for _, n := range nodes[0].list() {
-		equal(t, "profiles on "+n.Name, len(n.Profiles), 1)
+		e2e.Equal(t, "profiles on "+n.Name, len(n.Profiles), 1)
 	}
 	// A node that reads them afresh can decrypt what each of the others stored.
 	late := f.start("late")
 	for i := range nodes {
 		late.PutProfile("tenant-0", fmt.Sprintf("model: {provider: openai-compatible, name: m, base_url: %q, api_key_secret: KEY_%d}", f.model.URL, i))
-		equal(t, "the reply", late.Ask("tenant-0", "s", "hello"), "re: hello")
+		e2e.Equal(t, "the reply", late.Ask("tenant-0", "s", "hello"), "re: hello")
 	}
 	if table := late.CLI("", "nodes"); table.Status != 0 || strings.Count(table.Stdout, "serving") != 4 {
 		t.Errorf("bulkhead nodes: %+v", table)
@@ -146,7 +146,7 @@ func TestANodeWithAnotherMasterKeyIsRefused(t *testing.T) {
 	if result := e2e.Exec(t, env, "", "serve", "--data", t.TempDir(), "--listen", "127.0.0.1:0"); result.Status != 1 || !strings.Contains(result.Stderr, "wrong master key") {
 		t.Errorf("its start: %+v", result)
 	}
-	equal(t, "nodes", len(a.list()), 1)
+	e2e.Equal(t, "nodes", len(a.list()), 1)
 }
 
 func TestALostNotificationOnlyDelaysWork(t *testing.T) {
@@ -158,7 +158,7 @@ func TestALostNotificationOnlyDelaysWork(t *testing.T) {
 		// The sessions that listen are those that hold the advisory lock.
 		storetest.Administer(t, `SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory'
 			AND database = (SELECT oid FROM pg_database WHERE datname = '`+f.databaseName()+`')`)
-		equal(t, "the reply", other.Ask("acme", "s", fmt.Sprint(i)), fmt.Sprint("re: ", i))
+		e2e.Equal(t, "the reply", other.Ask("acme", "s", fmt.Sprint(i)), fmt.Sprint("re: ", i))
 	}
 }
 
@@ -170,8 +170,8 @@ func TestAReplyReachesAClientWhoseWatchTheHolderDidNotHear(t *testing.T) {
 	socket := other.Socket("acme")
 	holder.Signal(syscall.SIGSTOP)
 	// The holder started first, so it has the older of the two sessions that listen.
-	equal(t, "the holder", holder.name, "a")
-	equal(t, "sessions ended", storetest.Number(t, f.database, `SELECT pg_terminate_backend(pid, 5000)::int FROM (SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
+	e2e.Equal(t, "the holder", holder.name, "a")
+	e2e.Equal(t, "sessions ended", storetest.Number(t, f.database, `SELECT pg_terminate_backend(pid, 5000)::int FROM (SELECT pid FROM pg_locks JOIN pg_stat_activity USING (pid)
 		WHERE locktype = 'advisory' AND datname = current_database() ORDER BY backend_start LIMIT 1) oldest`), 1)
 	socket.Write(e2e.Frame{Type: "send", ID: "1", Session: "s", Text: "hello"})
 	socket.ReadUntil("ack")

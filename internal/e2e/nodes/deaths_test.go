@@ -36,13 +36,13 @@ func startLongWork(t *testing.T, lease string) (w *longWork, holder, other node)
 
 func (w *longWork) awaitAttempt(n int) {
 	w.t.Helper()
-	eventually(w.t, fmt.Sprint("attempt ", n, " of both"), func() bool { return len(w.model.Requests()) >= 2*n })
+	e2e.Eventually(w.t, fmt.Sprint("attempt ", n, " of both"), func() bool { return len(w.model.Requests()) >= 2*n })
 }
 
 // wantDeaths reads the counts, since using them up would take three of each kind of fault.
 func (w *longWork) wantDeaths(want int) {
 	w.t.Helper()
-	eventually(w.t, fmt.Sprint(want, " deaths of each"), func() bool {
+	e2e.Eventually(w.t, fmt.Sprint(want, " deaths of each"), func() bool {
 		return storetest.Number(w.t, w.database, `SELECT count(*) FROM (SELECT deaths FROM inbox UNION ALL SELECT deaths FROM job_runs) d WHERE deaths = $1`, want) == 2
 	})
 }
@@ -50,7 +50,7 @@ func (w *longWork) wantDeaths(want int) {
 func (w *longWork) finish(at node) {
 	close(w.release)
 	at.SendAndWait("acme", "s", "1", "a long turn").Want(http.StatusOK, `"reply":"done"`)
-	eventually(w.t, "the run's success", func() bool {
+	e2e.Eventually(w.t, "the run's success", func() bool {
 		return strings.Contains(at.Do(http.MethodGet, w.job+"/runs", nil).Body, `"status":"succeeded"`)
 	})
 }
@@ -86,15 +86,15 @@ func TestRebalancingIsNoDeathOfATurnThatWaitsForItsKey(t *testing.T) {
 		a.SetSecret(name, "KEY", "key-one-0123456789")
 		release := f.stall("call")
 		a.Send(name, "s", "1", order(name)).Want(http.StatusAccepted)
-		eventually(t, "the model call", func() bool { _, waits := f.stalls.Load("call"); return !waits })
+		e2e.Eventually(t, "the model call", func() bool { _, waits := f.stalls.Load("call"); return !waits })
 		a.Do(http.MethodDelete, e2e.ProfilePath(name, "secrets", "KEY"), nil).Want(http.StatusNoContent)
 		release()
 	}
 	b := f.start("b")
-	eventually(t, "a move", func() bool { return b.Metric("bulkhead_profiles_held") == 1 })
+	e2e.Eventually(t, "a move", func() bool { return b.Metric("bulkhead_profiles_held") == 1 })
 	for _, name := range names {
 		b.SetSecret(name, "KEY", "key-two-0123456789")
 		b.SendAndWait(name, "s", "1", order(name)).Want(http.StatusOK)
 	}
-	equal(t, "deaths", storetest.Number(t, f.database, `SELECT sum(deaths)::int FROM inbox`), 0)
+	e2e.Equal(t, "deaths", storetest.Number(t, f.database, `SELECT sum(deaths)::int FROM inbox`), 0)
 }

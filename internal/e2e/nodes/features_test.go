@@ -39,13 +39,13 @@ func TestApprovalsAndBudgetsHoldOnAnyNodeAndThroughAHandOver(t *testing.T) {
 	// Of two more profiles, the holder gets one.
 	capped := []string{"capped-1", "capped-2"}
 	for _, name := range capped {
-		other.PutProfile(name, e2e.ModelAt(f.model)+"toolsets: []\nbudget: {daily_tokens: 100000}")
-		equal(t, "the reply", other.Ask(name, "s", "expensive"), "re: expensive")
+		other.PutProfile(name, e2e.ModelAt(f.model)+e2e.Midday()+"toolsets: []\nbudget: {daily_tokens: 100000}")
+		e2e.Equal(t, "the reply", other.Ask(name, "s", "expensive"), "re: expensive")
 	}
 	holder.Stop()
 	approve(pending, "ran-3")
 	for _, name := range capped {
-		equal(t, "the status over budget", other.SendAndWait(name, "s", "", "hello").Status, http.StatusTooManyRequests)
+		e2e.Equal(t, "the status over budget", other.SendAndWait(name, "s", "", "hello").Status, http.StatusTooManyRequests)
 		other.Do(http.MethodGet, e2e.ProfilePath(name, "usage"), nil).Want(http.StatusOK, "100001")
 	}
 }
@@ -61,13 +61,13 @@ func TestAWebhookAtAnotherNodeStopsAndSteersATurn(t *testing.T) {
 	_, other := roles(t, "acme", a, b)
 	write := func(text string) {
 		hook := telegram.Webhook{URL: other.URL + "/hooks/acme/telegram", Secret: "hook-0123456789"}
-		equal(t, "the webhook's status", bot.Post(hook, bot.Compose(telegram.Private(owner, text))), http.StatusOK)
+		e2e.Equal(t, "the webhook's status", bot.Post(hook, bot.Compose(telegram.Private(owner, text))), http.StatusOK)
 	}
 	f.stall("endless")
 	write("endless")
 	asked := f.model.Await(t, func(req model.Request) bool { return req.LastUser() == "endless" })
 	write("/stop")
-	eventually(t, "the end of the model call", func() bool { return asked.Context.Err() != nil })
+	e2e.Eventually(t, "the end of the model call", func() bool { return asked.Context.Err() != nil })
 	write("next")
 	bot.AwaitText("re: next")
 
@@ -78,7 +78,7 @@ func TestAWebhookAtAnotherNodeStopsAndSteersATurn(t *testing.T) {
 	release()
 	steered := f.model.Await(t, func(req model.Request) bool { return strings.Contains(string(req.Body), "also this") })
 	bot.AwaitText("also this")
-	equal(t, "model calls, with one after the tool for both messages", len(f.model.Requests()), 4)
+	e2e.Equal(t, "model calls, with one after the tool for both messages", len(f.model.Requests()), 4)
 	if slices.Contains(texts(bot), "re: endless") || t.Failed() {
 		t.Errorf("the chat has %q, after %+v", texts(bot), steered.Messages)
 	}
@@ -95,17 +95,17 @@ func TestACommandWithoutAServerOfItsOwnWorksWithNodesAndWithNone(t *testing.T) {
 		}
 	}
 	run("re: one", "chat", "acme", "one")
-	equal(t, "the holder's turns", a.Metric("bulkhead_turns_total"), 1)
+	e2e.Becomes(t, "the holder's turns", func() float64 { return a.Metric("bulkhead_turns_total") }, 1)
 	run("", "cron", "create", "acme", "in 1s", "from a job")
 	f.awaitAsked("from a job")
-	equal(t, "nodes", len(a.list()), 1)
-	equal(t, "profiles that it has taken up", a.Metric("bulkhead_profiles_gained_total"), 1)
+	e2e.Equal(t, "nodes", len(a.list()), 1)
+	e2e.Equal(t, "profiles that it has taken up", a.Metric("bulkhead_profiles_gained_total"), 1)
 
 	a.Stop()
 	polls := len(bot.Calls("getUpdates"))
 	run("re: two", "chat", "acme", "two")
 	run("", "cron", "create", "acme", "in 1s", "while none runs")
-	equal(t, "polls", len(bot.Calls("getUpdates")), polls)
+	e2e.Equal(t, "polls", len(bot.Calls("getUpdates")), polls)
 	a.Start()
 	f.awaitAsked("while none runs")
 }
@@ -128,15 +128,15 @@ func TestAConfigFileOnOneNodeOrOnAll(t *testing.T) {
 	write("second soul")
 	b.Signal(syscall.SIGHUP)
 	for _, n := range []node{a, b, plain} {
-		eventually(t, "the new soul on "+n.name, func() bool {
+		e2e.Eventually(t, "the new soul on "+n.name, func() bool {
 			return strings.Contains(n.Do(http.MethodGet, e2e.ProfilePath("acme"), nil).Body, "second soul")
 		})
 	}
 	a.Stop()
 	plain.Kill()
 	plain.Start()
-	equal(t, "managed", plain.Status("acme").Managed, true)
-	equal(t, "the reply", plain.Ask("acme", "s", "hello"), "re: hello")
+	e2e.Equal(t, "managed", plain.Status("acme").Managed, true)
+	e2e.Equal(t, "the reply", plain.Ask("acme", "s", "hello"), "re: hello")
 }
 
 func TestAProfileWhoseHolderIsDeadCanBeDeleted(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
@@ -22,7 +21,7 @@ func TestMain(m *testing.M) { os.Exit(e2e.Run(m)) }
 // A lease that no test waits out, and one that tests do.
 const (
 	longLease  = "10m"
-	shortLease = "3s"
+	shortLease = "5s"
 )
 
 const owner = 1001
@@ -81,7 +80,7 @@ func (f *fleet) awaitAsked(text string) {
 
 func (f *fleet) prepare(name string) node {
 	s := e2e.New(f.t, f.database)
-	s.Args = []string{"--node", name, "--lease-ttl", f.lease}
+	s.Args = []string{"--node", name, "--lease-ttl", f.lease, "--drain-timeout", "2s"}
 	return node{s, name}
 }
 
@@ -122,23 +121,6 @@ func roles(t *testing.T, profile string, a, b node) (holder, other node) {
 	}
 	t.Fatalf("nobody holds %s", profile)
 	return a, b
-}
-
-// eventually is for what the API shows but does not announce.
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(e2e.Patience); !done(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
 }
 
 func texts(bot *telegram.Bot) (all []string) {

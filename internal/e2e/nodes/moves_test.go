@@ -23,7 +23,7 @@ func TestANewNodeGetsItsShareOfTheQuietProfiles(t *testing.T) {
 	bots[0].Queue(telegram.Private(owner, "busy"))
 	f.awaitAsked("busy")
 	b := f.start("b")
-	eventually(t, "an even spread", func() bool { return b.Metric("bulkhead_profiles_held") == 3 })
+	e2e.Eventually(t, "an even spread", func() bool { return b.Metric("bulkhead_profiles_held") == 3 })
 	if holder, _ := roles(t, "p0", a, b); holder.name != "a" {
 		t.Error("the busy profile was moved")
 	}
@@ -31,7 +31,7 @@ func TestANewNodeGetsItsShareOfTheQuietProfiles(t *testing.T) {
 	for _, bot := range bots {
 		bot.Queue(telegram.Private(owner, "hello"))
 		bot.AwaitText("re: hello")
-		equal(t, "polls that overlapped", bot.Conflicts(), 0)
+		e2e.Equal(t, "polls that overlapped", bot.Conflicts(), 0)
 	}
 }
 
@@ -61,10 +61,10 @@ func midTurn(t *testing.T, lease string) (f *fleet, holder, other node, finished
 				shown += frame.Text
 			}
 		}
-		equal(t, "what the socket's deltas add up to", shown, "re: by socket")
+		e2e.Equal(t, "what the socket's deltas add up to", shown, "re: by socket")
 		bot.Queue(telegram.Private(owner, "three"))
 		bot.AwaitText("re: three")
-		equal(t, "the chat", strings.Join(texts(bot), ", "), "re: one, re: two, re: three")
+		e2e.Equal(t, "the chat", strings.Join(texts(bot), ", "), "re: one, re: two, re: three")
 	}
 }
 
@@ -80,7 +80,7 @@ func TestSIGTERMHandsOverWithoutWaitingForTheLease(t *testing.T) {
 	_, holder, other, finished := midTurn(t, longLease)
 	holder.Stop()
 	finished()
-	equal(t, "nodes", len(other.list()), 1)
+	e2e.Equal(t, "nodes", len(other.list()), 1)
 }
 
 func TestANodeThatWasFrozenChangesNothingAndComesBack(t *testing.T) {
@@ -98,9 +98,9 @@ func TestANodeThatWasFrozenChangesNothingAndComesBack(t *testing.T) {
 	holder.AwaitLog(0, "has its lease again")
 	bot.Queue(telegram.Private(owner, "two"))
 	bot.AwaitText("re: two")
-	equal(t, "the chat", strings.Join(texts(bot), ", "), "re: one, re: two")
-	eventually(t, "the end of its poller", func() bool { return holder.Metric(`bulkhead_goroutines{name="gateway.receiver"`) == 0 })
-	equal(t, "a reply through the node that woke", holder.Ask("acme", "s", "hello"), "re: hello")
+	e2e.Equal(t, "the chat", strings.Join(texts(bot), ", "), "re: one, re: two")
+	e2e.Eventually(t, "the end of its poller", func() bool { return holder.Metric(`bulkhead_goroutines{name="gateway.receiver"`) == 0 })
+	e2e.Equal(t, "a reply through the node that woke", holder.Ask("acme", "s", "hello"), "re: hello")
 	if !slices.ContainsFunc(other.list(), func(n listed) bool { return n.Name == holder.name }) {
 		t.Error("it has not joined again")
 	}

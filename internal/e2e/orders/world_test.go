@@ -69,7 +69,7 @@ func (w *world) add(t *testing.T, busy string, more ...string) *chat {
 }
 
 func (c *chat) configure(busy string, more ...string) {
-	c.PutProfile(c.name, fmt.Sprintf(`model: {provider: openai-compatible, name: small, base_url: %[1]q, api_key_secret: MODEL_KEY}
+	c.PutProfile(c.name, e2e.Midday()+fmt.Sprintf(`model: {provider: openai-compatible, name: small, base_url: %[1]q, api_key_secret: MODEL_KEY}
 fallbacks: [{provider: openai-compatible, name: large, base_url: %[1]q, price: {input: 1000000}}]
 channels: {telegram: {api_url: %q, pace: false, streaming: false, require_mention: false, busy: %s, owners: [1], members: [2, 3], guests: [4]}}
 %s`, c.model.URL, c.world.telegram.URL, busy, strings.Join(more, "\n")))
@@ -142,10 +142,7 @@ func (c *chat) queue(messages ...telegram.Message) {
 func (c *chat) settle() {
 	c.t.Helper()
 	c.bot.AwaitConfirmed()
-	e2e.Eventually(c.t, c.name+" is idle", func() bool {
-		status := c.Status(c.name)
-		return status.Queued+status.Running+status.Channels["telegram"].Undelivered == 0
-	})
+	c.AwaitSettled(c.name)
 }
 
 func (c *chat) wantHistory(r model.Request, want ...string) {

@@ -186,6 +186,7 @@ func boardsAskInTheRoutedChat(w *world) {
 	w.Do(http.MethodPut, "/api/v1/boards/"+w.name("board"), map[string]any{"members": []string{w.name("lead")}})
 	task := e2e.Call("kanban_create", e2e.Args{"title": "Report", "assignee": w.name("lead"), "body": "ask which year"})
 	question := w.expect(bot, telegram.Group(group, owner, e2e.Order(task)), "Which year?")
+	w.AwaitDelivered(w.name("front"))
 	w.expect(bot, telegram.Reply(question, member, "not mine"), "other echo")
 	w.expect(bot, telegram.Reply(question, owner, "the year is 2025"), "Counted 2025")
 	w.wantCalls("front", 0)

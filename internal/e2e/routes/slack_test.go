@@ -76,6 +76,7 @@ func slackDecisionsInThreads(w *world) {
 	app.AwaitText("C9", "home chat")
 	app.Write(slack.Message{User: "U2", Text: risky(2)})
 	root = app.AwaitText("C9", "May I run").TS
+	w.AwaitDelivered(w.name("front")) // until then, the id of the thread may not be stored
 	app.Write(slack.Message{User: "U1", Channel: "C9", Thread: root, Text: "!approve"})
 	app.AwaitText(slack.DirectChat("U2"), "ran2")
 	app.Write(slack.Message{User: "U1", Channel: "C9", Thread: root, Text: risky(3)})
@@ -142,6 +143,7 @@ func slackAnswersInThreads(w *world) {
 	w.Do(http.MethodPost, "/api/v1/boards/"+w.name("board")+"/tasks/"+id[1]+"/unblock", "{}").Want(http.StatusOK)
 	app.AwaitText("C1", "Which year?")
 	app.AwaitText("C1", "mention me")
+	w.AwaitDelivered(w.name("front"))
 	app.Write(slack.Message{User: "U1", Channel: "C1", Thread: thread, Text: "Does anyone know?"})
 	app.Write(slack.Message{User: "U1", Channel: "C1", Mention: true, Text: "elsewhere"})
 	app.AwaitText("C1", "elsewhere")

@@ -176,10 +176,7 @@ func (w *world) settle(bot *telegram.Bot, profiles ...string) {
 	w.t.Helper()
 	bot.AwaitConfirmed()
 	for _, name := range profiles {
-		e2e.Eventually(w.t, name+" is idle", func() bool {
-			status := w.Status(w.name(name))
-			return status.Queued+status.Running+status.Channels["telegram"].Undelivered == 0
-		})
+		w.AwaitSettled(w.name(name))
 	}
 }
 

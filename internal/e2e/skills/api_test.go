@@ -29,7 +29,7 @@ func putAndGet(t *testing.T, p place) {
 	if saved := p.put("put", "a-first", "Text", ""); saved.Origin != "user" {
 		t.Errorf("created without an origin: %+v", saved)
 	}
-	lacks(t, p.Do(http.MethodGet, at("put")+"?limit=1", nil).Want(http.StatusOK, `"next":"a-first"`).Body, "my_skill")
+	e2e.Lacks(t, p.Do(http.MethodGet, at("put")+"?limit=1", nil).Want(http.StatusOK, `"next":"a-first"`).Body, "my_skill")
 	p.Do(http.MethodGet, at("put")+"?limit=1&cursor=a-first", nil).Want(http.StatusOK, "my_skill", `"next":null`)
 	p.Do(http.MethodGet, "/api/v1/audit?profile=put", nil).Want(http.StatusOK, "skill.put", `"target":"a-first"`)
 }
@@ -42,8 +42,8 @@ func archiveAndRestore(t *testing.T, p place) {
 	if got := p.get("old", "tidy"); got.State != "archived" || got.Description != "Two" {
 		t.Errorf("deleted: %+v", got)
 	}
-	lacks(t, p.Do(http.MethodGet, at("old"), nil).Want(http.StatusOK).Body+p.request(p.Client, "old").System, "tidy")
-	has(t, p.view("old", "tidy"), "Error: tidy is archived")
+	e2e.Lacks(t, p.Do(http.MethodGet, at("old"), nil).Want(http.StatusOK).Body+p.request(p.Client, "old").System, "tidy")
+	e2e.Has(t, p.view("old", "tidy"), "Error: tidy is archived")
 	p.Do(http.MethodGet, at("old")+"?state=archived", nil).Want(http.StatusOK, "tidy")
 	p.Do(http.MethodPost, at("old", "tidy", "restore"), nil).Want(http.StatusOK, `"state":"active"`, `"version":2`)
 	p.Do(http.MethodPost, at("old", "tidy", "restore"), e2e.Args{"version": 1}).Want(http.StatusOK, `"version":3`)
@@ -103,7 +103,7 @@ func roles(t *testing.T, p place) {
 		viewer.Do(method, at("mine")+rest, body).Want(http.StatusForbidden)
 		member.Do(method, at("mine")+rest, body).Want(http.StatusForbidden)
 	}
-	has(t, p.view("theirs", "tidy"), "there is no skill")
+	e2e.Has(t, p.view("theirs", "tidy"), "there is no skill")
 	p.Do(http.MethodDelete, e2e.ProfilePath("mine"), nil).Want(http.StatusNoContent)
 	p.profile("mine", "")
 	p.Do(http.MethodGet, at("mine", "tidy"), nil).Want(http.StatusNotFound)

@@ -64,11 +64,11 @@ func TestFoldersGoInAndComeOutTheSame(t *testing.T) {
 	write(t, in, "shop/tidy/assets/ä b.bin", "\x00\xff\x1b", 0o400)
 	write(t, in, "twin/SKILL.md", text("tidy", "Twin", ""), 0o644)
 	write(t, in, "zoo/SKILL.md", text("zoo", "Text", ""), 0o644)
-	has(t, run(1, "import", "acme", in), "a-broken: SKILL.md line 1: the description is missing", "tidy: created, version 1", "zoo: created",
+	e2e.Has(t, run(1, "import", "acme", in), "a-broken: SKILL.md line 1: the description is missing", "tidy: created, version 1", "zoo: created",
 		"also has the name tidy", "sourced.sh has Windows line endings", "refused 2 of 4")
-	has(t, run(0, "show", "acme", "tidy"), "Start at the top.", "scripts/run.sh")
+	e2e.Has(t, run(0, "show", "acme", "tidy"), "Start at the top.", "scripts/run.sh")
 
-	has(t, run(0, "export", "acme", out), "tidy: exported", "zoo: exported")
+	e2e.Has(t, run(0, "export", "acme", out), "tidy: exported", "zoo: exported")
 	original := contents(t, filepath.Join(in, "shop/tidy"))
 	same := func() {
 		t.Helper()
@@ -77,19 +77,19 @@ func TestFoldersGoInAndComeOutTheSame(t *testing.T) {
 		}
 	}
 	same()
-	has(t, run(0, "import", "acme", out, "--json"), `"outcome": "unchanged"`)
+	e2e.Has(t, run(0, "import", "acme", out, "--json"), `"outcome": "unchanged"`)
 
 	write(t, out, "tidy/notes.md", "Mine", 0o644)
-	has(t, run(1, "export", "acme", out, "tidy"), "--force")
-	has(t, run(0, "import", "acme", filepath.Join(out, "tidy")), "tidy: updated, version 2")
+	e2e.Has(t, run(1, "export", "acme", out, "tidy"), "--force")
+	e2e.Has(t, run(0, "import", "acme", filepath.Join(out, "tidy")), "tidy: updated, version 2")
 	run(0, "export", "acme", out, "tidy", "--force", "--version", "1")
 	same()
-	has(t, run(0, "delete", "acme", "tidy"), "tidy: archived")
-	has(t, run(0, "list", "acme", "--archived"), "Use when: messy")
-	has(t, run(0, "restore", "acme", "tidy", "1"), "restored as version 3")
-	has(t, run(0, "history", "acme", "tidy"), "restore")
-	has(t, run(1, "import", "acme", t.TempDir()), "there is no SKILL.md")
-	lacks(t, run(1, "import", "nobody", out), "refused")
+	e2e.Has(t, run(0, "delete", "acme", "tidy"), "tidy: archived")
+	e2e.Has(t, run(0, "list", "acme", "--archived"), "Use when: messy")
+	e2e.Has(t, run(0, "restore", "acme", "tidy", "1"), "restored as version 3")
+	e2e.Has(t, run(0, "history", "acme", "tidy"), "restore")
+	e2e.Has(t, run(1, "import", "acme", t.TempDir()), "there is no SKILL.md")
+	e2e.Lacks(t, run(1, "import", "nobody", out), "refused")
 
 	example, err := filepath.Abs("../../../examples/skills")
 	if err != nil {

@@ -3,7 +3,6 @@ package skills_test
 import (
 	"net/http"
 	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -88,22 +87,4 @@ func (p place) request(as *e2e.Client, profile string) model.Request {
 	as.Ask(profile, "plain", "hello")
 	all := p.fake.Requests()
 	return all[len(all)-1]
-}
-
-func has(t *testing.T, got string, texts ...string) {
-	t.Helper()
-	for _, want := range texts {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q is not in: %s", want, got)
-		}
-	}
-}
-
-func lacks(t *testing.T, got string, texts ...string) {
-	t.Helper()
-	for _, unwanted := range texts {
-		if strings.Contains(got, unwanted) {
-			t.Errorf("%q is in: %s", unwanted, got)
-		}
-	}
 }

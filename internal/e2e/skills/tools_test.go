@@ -14,19 +14,19 @@ import (
 
 func indexAndView(t *testing.T, p place) {
 	p.profile("view", "toolsets: [skills]")
-	lacks(t, p.request(p.Client, "view").System, "Skills")
+	e2e.Lacks(t, p.request(p.Client, "view").System, "Skills")
 	p.put("view", "tidy", "Sorts the shelves", "Start at the top.", "references/order.md", "Red first.", "logo.png", "\x00")
 	p.put("view", "count", "Counts the stock", "")
 	system := p.request(p.Client, "view").System
-	has(t, system, "- count: Counts the stock\n- tidy: Sorts the shelves")
-	lacks(t, system, "Start at the top")
+	e2e.Has(t, system, "- count: Counts the stock\n- tidy: Sorts the shelves")
+	e2e.Lacks(t, system, "Start at the top")
 
 	body := p.view("view", "tidy")
-	has(t, body, "Start at the top.", "references/order.md (10 bytes)")
-	lacks(t, body, "Red first", "terminal")
-	has(t, p.Use("view", "s", "skill_view", e2e.Args{"name": "tidy", "file_path": "./references/order.md"}), "Red first.")
-	has(t, p.Use("view", "s", "skill_view", e2e.Args{"name": "tidy", "file_path": "logo.png"}), "Error: logo.png is not UTF-8 text")
-	has(t, p.Use("view", "s", "skill_view", e2e.Args{"name": "tidy", "file_path": "../count/SKILL.md"}), "has no file", "references/order.md")
+	e2e.Has(t, body, "Start at the top.", "references/order.md (10 bytes)")
+	e2e.Lacks(t, body, "Red first", "terminal")
+	e2e.Has(t, p.Use("view", "s", "skill_view", e2e.Args{"name": "tidy", "file_path": "./references/order.md"}), "Red first.")
+	e2e.Has(t, p.Use("view", "s", "skill_view", e2e.Args{"name": "tidy", "file_path": "logo.png"}), "Error: logo.png is not UTF-8 text")
+	e2e.Has(t, p.Use("view", "s", "skill_view", e2e.Args{"name": "tidy", "file_path": "../count/SKILL.md"}), "has no file", "references/order.md")
 	if got := p.Use("view", "s", "skills_list", e2e.Args{"query": "STOCK count"}); got != "- count: Counts the stock" {
 		t.Errorf("the search found %q", got)
 	}
@@ -38,7 +38,7 @@ func indexAndView(t *testing.T, p place) {
 		t.Errorf("use changed the prompt to %q", after)
 	}
 	p.profile("view", "toolsets: []")
-	lacks(t, p.request(p.Client, "view").System, "tidy")
+	e2e.Lacks(t, p.request(p.Client, "view").System, "tidy")
 }
 
 func change(action, name string, args e2e.Args) llm.Call {
@@ -60,18 +60,18 @@ func manage(t *testing.T, p place) {
 		e2e.Call("skill_view", e2e.Args{"name": "tidy"}),
 		change("patch", "wide", e2e.Args{"old_string": "all", "new_string": "more"}),
 	))
-	has(t, results, "Saved tidy as version 7.", "z z y1")
-	lacks(t, results, "Error")
+	e2e.Has(t, results, "Saved tidy as version 7.", "z z y1")
+	e2e.Lacks(t, results, "Error")
 	got := p.get("agent", "tidy")
 	if got.Origin != "agent" || len(got.Files) != 2 || got.Files["scripts/run.sh"] != "echo 1\n" || got.Modes["scripts/run.sh"] != "0755" || p.get("agent", "wide").Origin != "user" {
 		t.Errorf("got %+v", got)
 	}
-	has(t, p.request(p.Client, "agent").System, "- tidy: Second\n- wide: Covers more")
-	has(t, p.Ask("agent", "s", e2e.Order(change("delete", "tidy", e2e.Args{"absorbed_into": "wide"}))), "Archived tidy")
+	e2e.Has(t, p.request(p.Client, "agent").System, "- tidy: Second\n- wide: Covers more")
+	e2e.Has(t, p.Ask("agent", "s", e2e.Order(change("delete", "tidy", e2e.Args{"absorbed_into": "wide"}))), "Archived tidy")
 	if got := p.get("agent", "tidy"); got.State != "archived" || got.AbsorbedInto != "wide" || len(got.Files) != 2 {
 		t.Errorf("got %+v", got)
 	}
-	has(t, p.view("agent", "tidy"), "merged into wide")
+	e2e.Has(t, p.view("agent", "tidy"), "merged into wide")
 }
 
 func wrongCalls(t *testing.T, p place) {
@@ -96,7 +96,7 @@ func wrongCalls(t *testing.T, p place) {
 		"must name another skill":     change("delete", "tidy", e2e.Args{"absorbed_into": "tidy"}),
 		"exists; save that one first": change("delete", "tidy", e2e.Args{"absorbed_into": "none"}),
 	} {
-		has(t, p.Ask("wrong", "s", e2e.Order(call)), "Error: ", want)
+		e2e.Has(t, p.Ask("wrong", "s", e2e.Order(call)), "Error: ", want)
 	}
 	if all := e2e.Items[skill](p.Do(http.MethodGet, at("wrong"), nil)); len(all) != 1 || all[0].Version != 1 {
 		t.Errorf("the refusals left %+v", all)
@@ -110,8 +110,8 @@ func members(t *testing.T, p place) {
 	if request := p.request(member, "shop"); slices.Contains(request.Tools, "skill_manage") || !strings.Contains(request.System, "- tidy: Text") {
 		t.Errorf("a member has the tools %q and the prompt %q", request.Tools, request.System)
 	}
-	has(t, member.Use("shop", "s", "skill_view", e2e.Args{"name": "tidy"}), "Start at the top.")
-	has(t, member.Ask("shop", "s", e2e.Order(change("delete", "tidy", e2e.Args{}))), "Error: ")
+	e2e.Has(t, member.Use("shop", "s", "skill_view", e2e.Args{"name": "tidy"}), "Start at the top.")
+	e2e.Has(t, member.Ask("shop", "s", e2e.Order(change("delete", "tidy", e2e.Args{}))), "Error: ")
 	if got := p.get("shop", "tidy"); got.State != "active" || got.Uses != 1 {
 		t.Errorf("got %+v", got)
 	}
@@ -138,10 +138,10 @@ func parallelEdits(t *testing.T, p place) {
 		t.Errorf("got %+v", got)
 	}
 	rewrite := e2e.Order(change("edit", "tidy", e2e.Args{"content": text("tidy", "Text", "Mine")}))
-	has(t, p.Ask("busy", "s", e2e.Order(change("patch", "tidy", e2e.Args{"old_string": "END", "new_string": "LAST"}))), "Saved")
-	has(t, p.Ask("busy", "s", rewrite), "Error: not saved: SKILL.md was changed elsewhere")
+	e2e.Has(t, p.Ask("busy", "s", e2e.Order(change("patch", "tidy", e2e.Args{"old_string": "END", "new_string": "LAST"}))), "Saved")
+	e2e.Has(t, p.Ask("busy", "s", rewrite), "Error: not saved: SKILL.md was changed elsewhere")
 	p.view("busy", "tidy")
-	has(t, p.Ask("busy", "s", rewrite), "Saved")
+	e2e.Has(t, p.Ask("busy", "s", rewrite), "Saved")
 }
 
 func secretsStayOut(t *testing.T, p place) {
@@ -153,7 +153,7 @@ func secretsStayOut(t *testing.T, p place) {
 		change("write_file", "tidy", e2e.Args{"file_path": "key", "file_content": "sk-live-0123456789"}),
 		change("create", "new", e2e.Args{"content": text("new", "Text", "sk-live-0123456789")}),
 	} {
-		has(t, p.Ask("keys", "s", e2e.Order(call)), "Error: not saved", "secret")
+		e2e.Has(t, p.Ask("keys", "s", e2e.Order(call)), "Error: not saved", "secret")
 	}
 	if all := e2e.Items[skill](p.Do(http.MethodGet, at("keys"), nil)); len(all) != 1 || all[0].Version != 1 {
 		t.Errorf("the refusals left %+v", all)

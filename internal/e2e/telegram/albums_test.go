@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"bulkhead/internal/e2e"
 	fake "bulkhead/internal/fake/telegram"
 )
 
@@ -41,7 +42,7 @@ func anAlbumIsOneTurnAcrossPolls(t *testing.T, w *world) func() {
 		p.OfferAgain(parts...)
 		p.exchange(fake.Private(member, "thanks"), "echo: thanks")
 		p.wantMessages("compare those +a +b +c", "thanks")
-		equal(t, "the downloads", len(p.Calls(fake.Download)), 3)
+		e2e.Equal(t, "the downloads", len(p.Calls(fake.Download)), 3)
 	}
 }
 
@@ -68,9 +69,9 @@ func aGroupsAlbumIsAddressedByAnyPart(t *testing.T, w *world) func() {
 	p.pollEach(parts...)
 	release()
 	return func() {
-		equal(t, "the part that is replied to", p.AwaitText("echo: at the end").ReplyTo, parts[2].MessageID)
+		e2e.Equal(t, "the part that is replied to", p.AwaitText("echo: at the end").ReplyTo, parts[2].MessageID)
 		p.wantMessages("at the start +a +b +c", "in the middle +a +b +c", "at the end +a +b +c")
-		equal(t, "the answers", len(p.Sent()), 3)
+		e2e.Equal(t, "the answers", len(p.Sent()), 3)
 	}
 }
 

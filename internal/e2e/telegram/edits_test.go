@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 	fake "bulkhead/internal/fake/telegram"
 )
@@ -29,17 +30,17 @@ func anEditReplacesOnlyAWaitingMessage(t *testing.T, w *world) func() {
 	p.Edit(waiting, "the dog")
 	p.exchange(fake.Private(owner, "last"), "echo: last")
 	p.wantMessages("slowly", "the cat", "as it was", "last")
-	equal(t, "the answers", len(p.Sent()), 5)
+	e2e.Equal(t, "the answers", len(p.Sent()), 5)
 	return nil
 }
 
 func anEarlierBotsWebhookCallIsRefused(t *testing.T, w *world) func() {
 	p := w.add(t, "replaced", byWebhook, "")
 	earlier, hook := p.Bot, p.hook()
-	equal(t, "the registered secret", hook.Secret, hookSecret)
+	e2e.Equal(t, "the registered secret", hook.Secret, hookSecret)
 	p.changeBot()
 	p.post(p.Compose(fake.Private(owner, "to the new bot")))
-	equal(t, "the answer to the earlier bot", earlier.Post(hook, earlier.Compose(fake.Private(owner, "to the old bot"))), http.StatusUnauthorized)
+	e2e.Equal(t, "the answer to the earlier bot", earlier.Post(hook, earlier.Compose(fake.Private(owner, "to the old bot"))), http.StatusUnauthorized)
 	p.AwaitText("echo: to the new bot")
 	p.wantMessages("to the new bot")
 	return nil

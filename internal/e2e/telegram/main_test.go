@@ -115,7 +115,7 @@ func (p *profile) changeBot() {
 func (p *profile) hook() fake.Webhook {
 	p.t.Helper()
 	hook := p.AwaitWebhook()
-	equal(p.t, "the registered address", hook.URL, "https://bots.invalid/hooks/"+p.name+"/telegram")
+	e2e.Equal(p.t, "the registered address", hook.URL, "https://bots.invalid/hooks/"+p.name+"/telegram")
 	hook.URL = p.world.server.URL + "/hooks/" + p.name + "/telegram"
 	return hook
 }
@@ -123,7 +123,7 @@ func (p *profile) hook() fake.Webhook {
 func (p *profile) post(updates ...fake.Update) {
 	p.t.Helper()
 	for _, u := range updates {
-		equal(p.t, "the webhook's answer", p.Post(p.hook(), u), http.StatusOK)
+		e2e.Equal(p.t, "the webhook's answer", p.Post(p.hook(), u), http.StatusOK)
 	}
 }
 
@@ -178,12 +178,5 @@ func (p *profile) wantMessages(want ...string) {
 	}
 	if !slices.Equal(got, want) {
 		p.t.Fatalf("%s was told %q, want %q", p.name, got, want)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %v, want %v", what, got, want)
 	}
 }

@@ -21,15 +21,15 @@ func aMovedGroupKeepsItsConversationAndNotices(t *testing.T, w *world) func() {
 	p.AwaitConfirmed()
 	return func() {
 		asked := p.Queue(fake.Group(supergroup, owner, p.Mention()+" after"))
-		equal(t, "the message that is replied to", p.AwaitText("echo: after").ReplyTo, asked.MessageID)
+		e2e.Equal(t, "the message that is replied to", p.AwaitText("echo: after").ReplyTo, asked.MessageID)
 		history := target.model.Await(t, func(r model.Request) bool { return r.LastUser() == "after" }).Messages
-		equal(t, "the start of the history", history[0].Text, "before")
+		e2e.Equal(t, "the start of the history", history[0].Text, "before")
 
 		w.server.Do(http.MethodPost, e2e.ProfilePath(p.name, "notices"), map[string]string{"text": "a notice"})
-		equal(t, "the notice's chat", p.AwaitText("a notice").Chat, supergroup)
+		e2e.Equal(t, "the notice's chat", p.AwaitText("a notice").Chat, supergroup)
 		w.server.Do(http.MethodPost, e2e.ProfilePath(p.name, "jobs", job.ID, "run"), nil)
-		equal(t, "the job's chat", p.AwaitText("the report").Chat, supergroup)
-		equal(t, "the sends, none of them to the old id", len(p.Calls("sendMessage")), len(p.Sent()))
+		e2e.Equal(t, "the job's chat", p.AwaitText("the report").Chat, supergroup)
+		e2e.Equal(t, "the sends, none of them to the old id", len(p.Calls("sendMessage")), len(p.Sent()))
 	}
 }
 
@@ -40,10 +40,10 @@ func aMoveIsLearntFromARefusedSend(t *testing.T, w *world) func() {
 	p.AwaitConfirmed()
 	p.Migrate(group, supergroup)
 	close(p.released)
-	equal(t, "the waiting answer's chat", p.AwaitText("echo: waiting").Chat, supergroup)
+	e2e.Equal(t, "the waiting answer's chat", p.AwaitText("echo: waiting").Chat, supergroup)
 	return func() {
 		p.Queue(fake.Group(supergroup, owner, p.Mention()+" after"))
 		history := p.model.Await(t, func(r model.Request) bool { return r.LastUser() == "after" }).Messages
-		equal(t, "the start of the history", history[0].Text, "slowly")
+		e2e.Equal(t, "the start of the history", history[0].Text, "slowly")
 	}
 }

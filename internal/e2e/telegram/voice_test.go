@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
 	fake "bulkhead/internal/fake/telegram"
 	"bulkhead/internal/fake/transcription"
@@ -24,8 +25,8 @@ func aTranscriptIsPaidForOnce(t *testing.T, w *world) func() {
 		close(p.released)
 		p.AwaitText("speak slowly")
 		p.wantMessages("speak slowly\n\nlisten")
-		equal(t, "the transcriptions", len(service.Requests()), 1)
-		equal(t, "the request", service.Requests()[0], transcription.Request{Model: "ears", Language: "de", Words: " speak slowly\n"})
+		e2e.Equal(t, "the transcriptions", len(service.Requests()), 1)
+		e2e.Equal(t, "the request", service.Requests()[0], transcription.Request{Model: "ears", Language: "de", Words: " speak slowly\n"})
 	}
 }
 
@@ -33,7 +34,7 @@ func aVoiceNoteThatCannotBeTranscribedGetsAReason(t *testing.T, w *world) func()
 	deaf := w.add(t, "deaf", "", "")
 	deaf.exchange(voice(member, "", "hello"), "not set up to transcribe", "as text")
 	deaf.exchange(voice(owner, "", "hello"), "setting transcription")
-	equal(t, "the calls of getFile", len(deaf.Calls("getFile")), 0)
+	e2e.Equal(t, "the calls of getFile", len(deaf.Calls("getFile")), 0)
 
 	service := transcription.Start(t)
 	p := w.add(t, "failing", "", "transcription: {base_url: "+service.URL+", api_key_secret: EARS}")
@@ -42,10 +43,10 @@ func aVoiceNoteThatCannotBeTranscribedGetsAReason(t *testing.T, w *world) func()
 	p.exchange(voice(owner, "", " "), "heard no words")
 	refusal := transcription.Failure{Status: http.StatusUnauthorized, Body: `{"error":{"message":"no credit on key-of-the-ears"}}`}
 	service.FailNext(refusal, refusal, transcription.Failure{Status: http.StatusOK, Body: "<html>"}, transcription.Failure{Status: http.StatusBadGateway})
-	equal(t, "whether the key is shown", strings.Contains(p.exchange(voice(owner, "", "hello"), "401", "no credit").Text, "key-of-the-ears"), false)
-	equal(t, "whether a member sees the cause", strings.Contains(p.exchange(voice(member, "", "hello"), "could not be transcribed").Text, "credit"), false)
+	e2e.Equal(t, "whether the key is shown", strings.Contains(p.exchange(voice(owner, "", "hello"), "401", "no credit").Text, "key-of-the-ears"), false)
+	e2e.Equal(t, "whether a member sees the cause", strings.Contains(p.exchange(voice(member, "", "hello"), "could not be transcribed").Text, "credit"), false)
 	p.exchange(voice(owner, "", "hello"), "transcription.base_url")
-	equal(t, "the model's calls", len(p.model.Requests())+len(deaf.model.Requests()), 0)
+	e2e.Equal(t, "the model's calls", len(p.model.Requests())+len(deaf.model.Requests()), 0)
 	p.exchange(voice(member, "", "at last"), "echo: at last")
 	return nil
 }
@@ -59,6 +60,6 @@ func aRoutedVoiceNoteUsesTheBotsTokenAndTheTargetsKey(t *testing.T, w *world) fu
 	w.server.SetSecret("front", "EARS", "key-of-the-front")
 	p.exchange(voice(member, "", "pass it on"), "echo: pass it on")
 	target.wantMessages("pass it on")
-	equal(t, "the key", service.Requests()[0].Key, "key-of-the-target")
+	e2e.Equal(t, "the key", service.Requests()[0].Key, "key-of-the-target")
 	return nil
 }

@@ -16,15 +16,6 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(e2e.Run(m)) }
 
-func wantAll(t *testing.T, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("%q is missing from: %.1000s", part, got)
-		}
-	}
-}
-
 func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
@@ -67,20 +58,20 @@ func TestWebFetch(t *testing.T) {
 		if got, want := fetch("a", "/moved"), fmt.Sprintf("Title: Hours\nURL: %[1]s/docs/page\n\nOpen until six. [Map](%[1]s/docs/map)", site.URL); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		wantAll(t, fetch("a", "/missing"), "Error: ", "HTTP 404")
+		e2e.Has(t, fetch("a", "/missing"), "Error: ", "HTTP 404")
 	})
 	t.Run("a private address is refused, also behind a redirect and once its permission is gone", func(t *testing.T) {
-		wantAll(t, fetch("a", "/away"), "Error: ", closed.Listener.Addr().String(), "network.allow_private")
+		e2e.Has(t, fetch("a", "/away"), "Error: ", closed.Listener.Addr().String(), "network.allow_private")
 		s.PutProfile("changing", allowing)
-		wantAll(t, fetch("changing", "/moved"), "Hours")
+		e2e.Has(t, fetch("changing", "/moved"), "Hours")
 		s.PutProfile("changing", e2e.ModelAt(fake))
-		wantAll(t, fetch("changing", "/moved"), "Error: ", "loopback", "network.allow_private")
+		e2e.Has(t, fetch("changing", "/moved"), "Error: ", "loopback", "network.allow_private")
 		if trespasses.Load() != 0 {
 			t.Error("the closed server was reached")
 		}
 	})
 	t.Run("a picture is shown to the model", func(t *testing.T) {
-		wantAll(t, fetch("fileless", "/picture"), "image/png")
+		e2e.Has(t, fetch("fileless", "/picture"), "image/png")
 		if requests := fake.Requests(); len(requests[len(requests)-1].LastMessage().Images) != 1 {
 			t.Error("the model got no picture")
 		}
@@ -90,19 +81,19 @@ func TestWebFetch(t *testing.T) {
 		if !strings.HasPrefix(saved, "downloads/") || !strings.HasSuffix(saved, "-q1.pdf") {
 			t.Fatalf("it was saved as %q", saved)
 		}
-		wantAll(t, s.Use("a", "report", "read_file", e2e.Args{"path": saved}), "application/pdf, 9 bytes")
+		e2e.Has(t, s.Use("a", "report", "read_file", e2e.Args{"path": saved}), "application/pdf, 9 bytes")
 		member, _ := s.Issue("chat", "a")
 		if got := member.Use("a", "report", "read_file", e2e.Args{"path": saved}); strings.Contains(got, "9 bytes") {
 			t.Errorf("a member has the owner's download: %s", got)
 		}
-		wantAll(t, fetch("fileless", "/report"), "Error: ", "application/pdf")
+		e2e.Has(t, fetch("fileless", "/report"), "Error: ", "application/pdf")
 	})
 	t.Run("a long text goes to a file, or comes in parts", func(t *testing.T) {
-		wantAll(t, fetch("a", "/long"), "All 340013 bytes", "workspace file")
+		e2e.Has(t, fetch("a", "/long"), "All 340013 bytes", "workspace file")
 		first := fetch("fileless", "/long")
-		if wantAll(t, first, "Go on with offset"); strings.Contains(first, "too long to show") {
+		if e2e.Has(t, first, "Go on with offset"); strings.Contains(first, "too long to show") {
 			t.Error("the part was cut again, so its offset skips text")
 		}
-		wantAll(t, s.Use("fileless", "rest", "web_fetch", e2e.Args{"url": site.URL + "/long", "offset": 339_000}), "the last line")
+		e2e.Has(t, s.Use("fileless", "rest", "web_fetch", e2e.Args{"url": site.URL + "/long", "offset": 339_000}), "the last line")
 	})
 }

@@ -39,7 +39,7 @@ func TestWebSearch(t *testing.T) {
 		if body := string(fake.Requests()[0].Body); strings.Contains(body, "web_search") || !strings.Contains(body, "web_fetch") {
 			t.Errorf("the request is %s", body)
 		}
-		if wantAll(t, ask("brave", anything), "Error: ", "BRAVE_API_KEY"); len(brave.Requests()) != 0 {
+		if e2e.Has(t, ask("brave", anything), "Error: ", "BRAVE_API_KEY"); len(brave.Requests()) != 0 {
 			t.Error("a request went out without a key")
 		}
 	})
@@ -55,22 +55,22 @@ func TestWebSearch(t *testing.T) {
 			if got := ask(profile, e2e.Args{"query": "!!g bang", "count": 1000}); strings.Count(got, "site.test") != 20 {
 				t.Errorf("%s with a large count gave %s", profile, got)
 			}
-			wantAll(t, ask(profile, e2e.Args{"query": " "}), "Error: give a query")
-			wantAll(t, ask(profile, e2e.Args{"query": strings.Repeat("a ", 51)}), "Error: ", "50 words")
+			e2e.Has(t, ask(profile, e2e.Args{"query": " "}), "Error: give a query")
+			e2e.Has(t, ask(profile, e2e.Args{"query": strings.Repeat("a ", 51)}), "Error: ", "50 words")
 		}
 	})
 	t.Run("a new key is used at once, and a short rate limit is waited out", func(t *testing.T) {
 		brave.Set(search.Behaviour{Key: newKey, Throttled: 1})
-		wantAll(t, ask("brave", anything), "Error: ", "refused the key")
+		e2e.Has(t, ask("brave", anything), "Error: ", "refused the key")
 		s.SetSecret("brave", "BRAVE_API_KEY", newKey)
-		wantAll(t, ask("brave", anything), "Nothing was found")
+		e2e.Has(t, ask("brave", anything), "Nothing was found")
 	})
 	t.Run("a failure names its cause and not the service's address", func(t *testing.T) {
 		for want, behaviour := range map[string]search.Behaviour{
 			"add json to search.formats": {JSONOff: true}, "duckduckgo: CAPTCHA": {EnginesDown: true}, "HTTP 429": {Throttled: 1}, "Nothing was found": {},
 		} {
 			searxng.Set(behaviour)
-			wantAll(t, ask("searxng", anything), want)
+			e2e.Has(t, ask("searxng", anything), want)
 		}
 		odd := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			switch strings.Split(r.URL.Path, "/")[1] {
@@ -91,7 +91,7 @@ func TestWebSearch(t *testing.T) {
 			for _, provider := range []string{"searxng", "brave"} {
 				put(provider, provider, odd.URL+"/"+path)
 				got := ask(provider, anything)
-				if wantAll(t, got, "Error: ", want); strings.Contains(got, "127.0.0.1") {
+				if e2e.Has(t, got, "Error: ", want); strings.Contains(got, "127.0.0.1") {
 					t.Errorf("the address is in %s", got)
 				}
 			}

@@ -81,7 +81,7 @@ func (a *agent) audited() (calls []string) {
 }
 
 func TestCalls(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		for name, test := range map[string]func(*testing.T, *e2e.Server){
 			"parallel": independentCallsRunAtOnce, "stopped": stoppedCallsLeaveAValidSession, "long": longResultsGoToAFile,
@@ -102,9 +102,9 @@ func independentCallsRunAtOnce(t *testing.T, s *e2e.Server) {
 	close(web.release)
 	results := strings.Split(e2e.Decode[struct{ Reply string }](a.SendAndWait(a.name, "s", "m", order)).Reply, e2e.Between)
 	for i, want := range []string{"page slow1", "page slow2", "page quick", "no tool", "does not exist"} {
-		contains(t, results[i], want)
+		e2e.Has(t, results[i], want)
 	}
-	equal(t, "the audit log", strings.Join(a.audited(), ", "), "read_file failed tool_error, teleport refused tool_not_given, web_fetch done, web_fetch done, web_fetch done")
+	e2e.Equal(t, "the audit log", strings.Join(a.audited(), ", "), "read_file failed tool_error, teleport refused tool_not_given, web_fetch done, web_fetch done, web_fetch done")
 }
 
 func stoppedCallsLeaveAValidSession(t *testing.T, s *e2e.Server) {
@@ -115,10 +115,10 @@ func stoppedCallsLeaveAValidSession(t *testing.T, s *e2e.Server) {
 	e2e.Eventually(t, "the quick result is stored", func() bool { return len(a.Messages(a.name, "s")) == 3 })
 	a.Send(a.name, "s", "", "a follow-up")
 	a.Do(http.MethodPost, e2e.ProfilePath(a.name, "sessions/s/stop"), nil).Want(http.StatusOK)
-	equal(t, "the next reply", a.Ask(a.name, "s", "hello"), "echo: hello")
-	contains(t, a.lastRequest().Messages[2].Text, "outcome is unknown")
-	contains(t, a.lastRequest().Messages[3].Text, "page quick")
-	equal(t, "the fetches", web.count("slow"), 1)
+	e2e.Equal(t, "the next reply", a.Ask(a.name, "s", "hello"), "echo: hello")
+	e2e.Has(t, a.lastRequest().Messages[2].Text, "outcome is unknown")
+	e2e.Has(t, a.lastRequest().Messages[3].Text, "page quick")
+	e2e.Equal(t, "the fetches", web.count("slow"), 1)
 }
 
 func onlyCallsThatHadNotBegunRunAfterACrash(t *testing.T, s *e2e.Server) {
@@ -132,10 +132,10 @@ func onlyCallsThatHadNotBegunRunAfterACrash(t *testing.T, s *e2e.Server) {
 	a.Client = s.Start().Client
 	results := strings.Split(e2e.Decode[struct{ Reply string }](a.SendAndWait(a.name, "s", "m", order)).Reply, e2e.Between)
 	for i, want := range []string{"outcome is unknown", "Wrote", "Changed"} {
-		contains(t, results[i], want)
+		e2e.Has(t, results[i], want)
 	}
-	equal(t, "the fetches", web.count("slow"), 1)
-	equal(t, "the audit log", strings.Join(a.audited(), ", "), "patch done, web_fetch failed interrupted, write_file done")
+	e2e.Equal(t, "the fetches", web.count("slow"), 1)
+	e2e.Equal(t, "the audit log", strings.Join(a.audited(), ", "), "patch done, web_fetch failed interrupted, write_file done")
 }
 
 func longResultsGoToAFile(t *testing.T, s *e2e.Server) {
@@ -155,14 +155,14 @@ func longResultsGoToAFile(t *testing.T, s *e2e.Server) {
 			t.Fatalf("no pointer in %q", result)
 		}
 		if i == 0 {
-			contains(t, string(a.lastRequest().Body), "my name is Ann")
+			e2e.Has(t, string(a.lastRequest().Body), "my name is Ann")
 		}
-		contains(t, a.use("search_files", e2e.Args{"path": pointer[1], "pattern": "line 2000 "}), fmt.Sprint("line 2000 of long", i))
+		e2e.Has(t, a.use("search_files", e2e.Args{"path": pointer[1], "pattern": "line 2000 "}), fmt.Sprint("line 2000 of long", i))
 	}
 	s.PutProfile(a.name, settings+"toolsets: [web]")
 	result := a.use("web_fetch", e2e.Args{"url": web.URL + "/long"})
-	contains(t, result, "line 0 of long")
-	lacks(t, result, "workspace file", "line 2000 ")
+	e2e.Has(t, result, "line 0 of long")
+	e2e.Lacks(t, result, "workspace file", "line 2000 ")
 }
 
 func repeatedCallsAreRefusedAndThenEndTheTurn(t *testing.T, s *e2e.Server) {
@@ -174,9 +174,9 @@ func repeatedCallsAreRefusedAndThenEndTheTurn(t *testing.T, s *e2e.Server) {
 		return model.Answer{Calls: []llm.Call{web.fetch("same")}}
 	})
 	a.SendAndWait(a.name, "s", "", "loop").WantProblem(http.StatusBadGateway, "repeated_calls", "max_repeats")
-	contains(t, a.lastRequest().LastMessage().Text, "same call 4 times")
-	equal(t, "the fetches and model calls", fmt.Sprint(web.count("same"), len(a.model.Requests())), "3 6")
-	contains(t, a.Use(a.name, "s", "web_fetch", e2e.Args{"url": web.URL + "/same"}), "page same")
+	e2e.Has(t, a.lastRequest().LastMessage().Text, "same call 4 times")
+	e2e.Equal(t, "the fetches and model calls", fmt.Sprint(web.count("same"), len(a.model.Requests())), "3 6")
+	e2e.Has(t, a.Use(a.name, "s", "web_fetch", e2e.Args{"url": web.URL + "/same"}), "page same")
 }
 
 func eachRoleGetsOnlyItsTools(t *testing.T, s *e2e.Server) {
@@ -187,15 +187,15 @@ func eachRoleGetsOnlyItsTools(t *testing.T, s *e2e.Server) {
 		member.Ask(a.name, "s", "hi")
 		return strings.Join(slices.Sorted(slices.Values(a.lastRequest().Tools)), " ")
 	}
-	equal(t, "a member's tools", toolsOf(""), "cronjob memory patch read_file search_files send_file session_search skill_view skills_list web_fetch write_file")
+	e2e.Equal(t, "a member's tools", toolsOf(""), "cronjob memory patch read_file search_files send_file session_search skill_view skills_list web_fetch write_file")
 	for _, tool := range []string{"terminal", "skill_manage"} {
-		contains(t, a.as(member).use(tool, e2e.Args{"command": "echo ran"}), "there is no tool")
+		e2e.Has(t, a.as(member).use(tool, e2e.Args{"command": "echo ran"}), "there is no tool")
 	}
-	contains(t, a.as(member).use("memory", e2e.Args{"action": "add", "target": "memory", "content": "x"}), "Error: ")
-	equal(t, "within the profile's", toolsOf("toolsets: [web, terminal]"), "web_fetch")
-	equal(t, "a role's own list", toolsOf("people: {members: {toolsets: [memory], profile_memory: true}}"), "memory")
-	contains(t, a.as(member).use("memory", e2e.Args{"action": "add", "target": "memory", "content": "x"}), "Saved")
-	equal(t, "a person's own list", toolsOf(`people: {members: {toolsets: [memory]}, named: {"token:`+id+`": {toolsets: []}}}`), "")
+	e2e.Has(t, a.as(member).use("memory", e2e.Args{"action": "add", "target": "memory", "content": "x"}), "Error: ")
+	e2e.Equal(t, "within the profile's", toolsOf("toolsets: [web, terminal]"), "web_fetch")
+	e2e.Equal(t, "a role's own list", toolsOf("people: {members: {toolsets: [memory], profile_memory: true}}"), "memory")
+	e2e.Has(t, a.as(member).use("memory", e2e.Args{"action": "add", "target": "memory", "content": "x"}), "Saved")
+	e2e.Equal(t, "a person's own list", toolsOf(`people: {members: {toolsets: [memory]}, named: {"token:`+id+`": {toolsets: []}}}`), "")
 	a.Do(http.MethodPut, e2e.ProfilePath(a.name), e2e.ModelAt(a.model)+"people: {guests: {mcp_servers: [crm]}, named: {ann: {}}}").Want(http.StatusUnprocessableEntity, "PLATFORM:USER_ID")
 
 	// What is taken away in the middle of a turn is refused, though the model was offered it.
@@ -205,5 +205,5 @@ func eachRoleGetsOnlyItsTools(t *testing.T, s *e2e.Server) {
 		}
 		return e2e.Obey(r)
 	})
-	contains(t, a.use("write_file", e2e.Args{"path": "f", "content": ""}), "taken away")
+	e2e.Has(t, a.use("write_file", e2e.Args{"path": "f", "content": ""}), "taken away")
 }

@@ -64,7 +64,7 @@ func (m *smallModel) stored(role string) int {
 }
 
 func TestCompaction(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		for name, test := range map[string]func(*testing.T, *e2e.Server){
 			"estimate": historyIsSummarisedBeforeItOverflows, "refused": historyIsSummarisedWhenTheModelRefusesIt,
@@ -88,14 +88,14 @@ func historyIsSummarisedBeforeItOverflows(t *testing.T, s *e2e.Server) {
 		m := newSmallModel(t, s, provider, provider, 3000, 3000, "prompt is too long")
 		m.Ask(m.name, "s", "I am Ann")
 		for i := range turns {
-			equal(t, "the reply", m.Ask(m.name, "s", fmt.Sprint("steps ", i, " please")), "ok")
-			contains(t, string(m.lastRequest().Body), fmt.Sprint("steps ", i, " please"))
+			e2e.Equal(t, "the reply", m.Ask(m.name, "s", fmt.Sprint("steps ", i, " please")), "ok")
+			e2e.Has(t, string(m.lastRequest().Body), fmt.Sprint("steps ", i, " please"))
 		}
-		equal(t, "the refusals", m.refusals.Load(), 0)
-		contains(t, m.lastRequest().Messages[0].Text, fmt.Sprint("summary ", m.summaries.Load(), "; Ann is in it: true"))
-		equal(t, "the stored messages, results and summaries", fmt.Sprint(m.stored("user"), m.stored("tool"), m.stored("summary")), fmt.Sprint(turns+1, turns*(turns-1), m.summaries.Load()))
+		e2e.Equal(t, "the refusals", m.refusals.Load(), 0)
+		e2e.Has(t, m.lastRequest().Messages[0].Text, fmt.Sprint("summary ", m.summaries.Load(), "; Ann is in it: true"))
+		e2e.Equal(t, "the stored messages, results and summaries", fmt.Sprint(m.stored("user"), m.stored("tool"), m.stored("summary")), fmt.Sprint(turns+1, turns*(turns-1), m.summaries.Load()))
 		for _, r := range m.model.Requests() {
-			equal(t, "the key", r.Key, "key-of-"+m.name)
+			e2e.Equal(t, "the key", r.Key, "key-of-"+m.name)
 		}
 	}
 }
@@ -112,16 +112,16 @@ func historyIsSummarisedWhenTheModelRefusesIt(t *testing.T, s *e2e.Server) {
 			m.Ask(m.name, "s", ofTokens(fmt.Sprint("I am Ann, turn ", turn, "."), 2500))
 		}
 		m.window.Store(8192)
-		equal(t, "the reply", m.Ask(m.name, "s", "now"), "ok")
-		contains(t, string(m.lastRequest().Body), fmt.Sprint("turn ", turns-1, "."), "Ann is in it: true")
+		e2e.Equal(t, "the reply", m.Ask(m.name, "s", "now"), "ok")
+		e2e.Has(t, string(m.lastRequest().Body), fmt.Sprint("turn ", turns-1, "."), "Ann is in it: true")
 		refusals := m.refusals.Load()
 		for range 4 {
 			m.Ask(m.name, "s", ofTokens("later", 2000))
 		}
 		if named := i < 2; named {
-			equal(t, "the refusals, once the window is known", fmt.Sprint(refusals, m.refusals.Load()), "1 1")
+			e2e.Equal(t, "the refusals, once the window is known", fmt.Sprint(refusals, m.refusals.Load()), "1 1")
 		}
-		equal(t, "the stored messages", m.stored("user"), turns+5)
+		e2e.Equal(t, "the stored messages", m.stored("user"), turns+5)
 	}
 }
 
@@ -129,19 +129,19 @@ func messageLargerThanTheWindowCostsOnlyItsOwnTurn(t *testing.T, s *e2e.Server) 
 	m := newSmallModel(t, s, "huge", "openai-compatible", 4000, 4000, "prompt is too long")
 	m.Ask(m.name, "s", "I am Ann")
 	m.SendAndWait(m.name, "s", "", ofTokens("huge", 5000)).WantProblem(http.StatusBadGateway, "model_context_overflow")
-	equal(t, "the reply", m.Ask(m.name, "s", "who am I?"), "ok")
-	equal(t, "the first message", m.lastRequest().Messages[0].Text, "I am Ann")
-	equal(t, "the stored message", m.Messages(m.name, "s")[2].Text, ofTokens("huge", 5000))
+	e2e.Equal(t, "the reply", m.Ask(m.name, "s", "who am I?"), "ok")
+	e2e.Equal(t, "the first message", m.lastRequest().Messages[0].Text, "I am Ann")
+	e2e.Equal(t, "the stored message", m.Messages(m.name, "s")[2].Text, ofTokens("huge", 5000))
 }
 
 func historyIsSummarisedThoughThePromptFillsTheWindow(t *testing.T, s *e2e.Server) {
 	m := newSmallModel(t, s, "tiny", "openai-compatible", 2000, 128_000, "")
 	s.PutProfile(m.name, strings.Replace(e2e.ModelAt(m.model), "}", ", context_window: 2000}", 1))
-	contains(t, fmt.Sprint(s.Status(m.name).Warnings), "fewer toolsets")
+	e2e.Has(t, fmt.Sprint(s.Status(m.name).Warnings), "fewer toolsets")
 	for _, text := range []string{"I am Ann", "two", "three"} {
 		m.Ask(m.name, "s", ofTokens(text, 400))
 	}
-	contains(t, m.lastRequest().Messages[0].Text, "Ann is in it: true")
+	e2e.Has(t, m.lastRequest().Messages[0].Text, "Ann is in it: true")
 }
 
 func failedSummaryLosesNothing(t *testing.T, s *e2e.Server) {
@@ -149,10 +149,10 @@ func failedSummaryLosesNothing(t *testing.T, s *e2e.Server) {
 	m.Ask(m.name, "s", ofTokens("I am Ann", 2000))
 	m.summary.Store(&model.Answer{Status: http.StatusUnauthorized})
 	m.SendAndWait(m.name, "s", "", ofTokens("more", 1000)).WantProblem(http.StatusBadGateway, "model_unauthorized")
-	equal(t, "the summaries while the model is away", m.stored("summary"), 0)
+	e2e.Equal(t, "the summaries while the model is away", m.stored("summary"), 0)
 	m.summary.Store(&model.Answer{Text: " "})
-	equal(t, "the reply", m.Ask(m.name, "s", "who am I?"), "ok")
-	contains(t, m.lastRequest().Messages[0].Text, "replaced by the summary", "User: I am Ann")
+	e2e.Equal(t, "the reply", m.Ask(m.name, "s", "who am I?"), "ok")
+	e2e.Has(t, m.lastRequest().Messages[0].Text, "replaced by the summary", "User: I am Ann")
 }
 
 func turnGoesOnFromItsSummaryAfterACrash(t *testing.T, s *e2e.Server) {
@@ -165,13 +165,13 @@ func turnGoesOnFromItsSummaryAfterACrash(t *testing.T, s *e2e.Server) {
 		}
 		return m.respond(r)
 	})
-	s.PutProfile(m.name, "toolsets: [memory]\nmax_steps: 12\n"+strings.Replace(e2e.ModelAt(fake), "}", ", context_window: 3000}", 1))
+	s.PutProfile(m.name, e2e.Midday()+"toolsets: [memory]\nmax_steps: 12\n"+strings.Replace(e2e.ModelAt(fake), "}", ", context_window: 3000}", 1))
 	m.Send(m.name, "s", "m", "steps 99")
 	e2e.Eventually(t, "the turn has a summary", held.Load)
 	before := fake.Requests()
 	s.Kill()
 	m.Client = s.Start().Client
 	m.SendAndWait(m.name, "s", "m", "steps 99").WantProblem(http.StatusBadGateway, "max_steps")
-	equal(t, "the request after the restart", string(fake.Requests()[len(before)].Body), string(before[len(before)-1].Body))
-	equal(t, "the steps, summarised ones included", m.stored("assistant"), 12)
+	e2e.Equal(t, "the request after the restart", string(fake.Requests()[len(before)].Body), string(before[len(before)-1].Body))
+	e2e.Equal(t, "the steps, summarised ones included", m.stored("assistant"), 12)
 }

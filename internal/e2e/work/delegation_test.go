@@ -25,7 +25,7 @@ func (a *agent) requestFor(goal string) model.Request {
 }
 
 func TestDelegation(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		s.Start()
 		for name, test := range map[string]func(*testing.T, *e2e.Server){
 			"parallel": childrenRunAtOnceWithNoHistory, "tools": childrenHaveNoMoreThanTheirParent, "limits": childrenAreBoundedAndNeedNoSpareSlot,
@@ -51,11 +51,11 @@ func childrenRunAtOnceWithNoHistory(t *testing.T, s *e2e.Server) {
 		Files []struct{ Name string }
 	}](a.SendAndWait(a.name, "s", "m", order))
 	one, two, _ := strings.Cut(answer.Reply, "## Task 2")
-	contains(t, one, "page slow1")
-	contains(t, two, "page slow2")
-	equal(t, "the files", fmt.Sprint(answer.Files), "[{report.txt}]")
-	equal(t, "a child's messages", len(a.requestFor(first).Messages), 1)
-	lacks(t, string(a.requestFor(first).Body), "Ann")
+	e2e.Has(t, one, "page slow1")
+	e2e.Has(t, two, "page slow2")
+	e2e.Equal(t, "the files", fmt.Sprint(answer.Files), "[{report.txt}]")
+	e2e.Equal(t, "a child's messages", len(a.requestFor(first).Messages), 1)
+	e2e.Lacks(t, string(a.requestFor(first).Body), "Ann")
 }
 
 func childrenHaveNoMoreThanTheirParent(t *testing.T, s *e2e.Server) {
@@ -65,28 +65,28 @@ func childrenHaveNoMoreThanTheirParent(t *testing.T, s *e2e.Server) {
 		a.use("delegate_task", e2e.Args{"goal": goal, "toolsets": toolsets})
 		return strings.Join(slices.Sorted(slices.Values(a.requestFor(goal).Tools)), " ")
 	}
-	equal(t, "an owner's child", toolsOf(a, "one"), "delegate_task patch read_file search_files send_file web_fetch write_file")
-	equal(t, "one with fewer", toolsOf(a, "two", "web", "terminal"), "web_fetch")
-	equal(t, "a member's child", toolsOf(a.as(member), "three", "web", "delegation"), "delegate_task")
+	e2e.Equal(t, "an owner's child", toolsOf(a, "one"), "delegate_task patch read_file search_files send_file web_fetch write_file")
+	e2e.Equal(t, "one with fewer", toolsOf(a, "two", "web", "terminal"), "web_fetch")
+	e2e.Equal(t, "a member's child", toolsOf(a.as(member), "three", "web", "delegation"), "delegate_task")
 	a.use("write_file", e2e.Args{"path": "diary", "content": "the owner's"})
-	contains(t, a.as(member).use("delegate_task", e2e.Args{"goal": e2e.Order(e2e.Call("read_file", e2e.Args{"path": "diary"}))}), "does not exist")
+	e2e.Has(t, a.as(member).use("delegate_task", e2e.Args{"goal": e2e.Order(e2e.Call("read_file", e2e.Args{"path": "diary"}))}), "does not exist")
 
 	s.PutProfile(a.name, e2e.ModelAt(a.model))
-	contains(t, a.use("delegate_task", e2e.Args{"goal": e2e.Order(e2e.Call("terminal", e2e.Args{"command": "rm -rf diary"}))}), "nobody attends")
+	e2e.Has(t, a.use("delegate_task", e2e.Args{"goal": e2e.Order(e2e.Call("terminal", e2e.Args{"command": "rm -rf diary"}))}), "nobody attends")
 }
 
 func childrenAreBoundedAndNeedNoSpareSlot(t *testing.T, s *e2e.Server) {
 	a := newAgent(t, s, "limits", "limits: {parallel_turns: 1}\ndelegation: {max_children: 2, max_running: 3}", e2e.Obey)
 	nested := func(goals ...string) string { return e2e.Order(delegating(goals...)) }
-	contains(t, a.Ask(a.name, "s", nested(nested("deep", "wide"))), "echo: deep", "echo: wide")
-	contains(t, a.Ask(a.name, "s", nested(nested(nested("deeper")))), `no tool "delegate_task"`)
-	contains(t, a.Ask(a.name, "s", nested("1", "2", "3")), "delegation.max_children")
-	contains(t, a.Ask(a.name, "s", nested(nested("1", "2"), "3")), "delegation.max_running", "echo: 3")
-	contains(t, a.use("delegate_task", nil), "give a goal")
+	e2e.Has(t, a.Ask(a.name, "s", nested(nested("deep", "wide"))), "echo: deep", "echo: wide")
+	e2e.Has(t, a.Ask(a.name, "s", nested(nested(nested("deeper")))), `no tool "delegate_task"`)
+	e2e.Has(t, a.Ask(a.name, "s", nested("1", "2", "3")), "delegation.max_children")
+	e2e.Has(t, a.Ask(a.name, "s", nested(nested("1", "2"), "3")), "delegation.max_running", "echo: 3")
+	e2e.Has(t, a.use("delegate_task", nil), "give a goal")
 }
 
 func childrenSpendTheSameBudget(t *testing.T, s *e2e.Server) {
-	a := newAgent(t, s, "budget", "budget: {daily_tokens: 50000}", func(r model.Request) model.Answer {
+	a := newAgent(t, s, "budget", e2e.Midday()+"budget: {daily_tokens: 50000}", func(r model.Request) model.Answer {
 		if r.LastUser() == "costly" {
 			return model.Answer{Text: "spent", Usage: llm.Usage{Input: 10, Output: 50_000}}
 		}
@@ -111,5 +111,5 @@ func childrenStopWithTheirParent(t *testing.T, s *e2e.Server) {
 		return grandchild.Context.Err() != nil && status.Running+status.Queued == 0
 	})
 	s.PutProfile(a.name, e2e.ModelAt(a.model)+"delegation: {timeout: 1s}")
-	contains(t, a.Ask(a.name, "s", e2e.Order(delegating("hang again"))), "delegation.timeout")
+	e2e.Has(t, a.Ask(a.name, "s", e2e.Order(delegating("hang again"))), "delegation.timeout")
 }

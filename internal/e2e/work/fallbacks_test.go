@@ -57,15 +57,15 @@ func fallbacksAnswerInOrderWithTheirOwnKeys(t *testing.T, s *e2e.Server) {
 		{Status: http.StatusBadRequest}, {Body: `{"error": {"message": "upstream failed", "code": 502}}`}, {Raw: "data: \x00garbage\n\n"}, {Text: "half an ans", Cut: true},
 	} {
 		first.answer.Store(&trouble)
-		contains(t, s.Use("chain", "s", "write_file", e2e.Args{"path": "f", "content": "x"}), "Wrote")
-		equal(t, "the calls of each model", fmt.Sprint(len(first.Requests()), len(second.Requests())), fmt.Sprint(i+1, 2*(i+1)))
+		e2e.Has(t, s.Use("chain", "s", "write_file", e2e.Args{"path": "f", "content": "x"}), "Wrote")
+		e2e.Equal(t, "the calls of each model", fmt.Sprint(len(first.Requests()), len(second.Requests())), fmt.Sprint(i+1, 2*(i+1)))
 	}
 	first.answer.Store(nil)
-	equal(t, "the reply, once the first is back", s.Ask("chain", "s", "hi"), "echo: hi")
-	equal(t, "the calls of the second", len(second.Requests()), 14)
+	e2e.Equal(t, "the reply, once the first is back", s.Ask("chain", "s", "hi"), "echo: hi")
+	e2e.Equal(t, "the calls of the second", len(second.Requests()), 14)
 	for key, fake := range map[string]*switchable{"key-of-the-first": first, "key-of-the-second": second} {
 		for _, r := range fake.Requests() {
-			equal(t, "the key", r.Key, key)
+			e2e.Equal(t, "the key", r.Key, key)
 		}
 	}
 	first.answer.Store(&model.Answer{Status: http.StatusUnauthorized})
@@ -83,7 +83,7 @@ func firstPassingTroubleIsWaitedOut(t *testing.T, s *e2e.Server) {
 	}), startSwitchable(t)
 	second.answer.Store(&model.Answer{Status: http.StatusUnauthorized})
 	s.PutProfile("patience", e2e.ModelAt(first)+"fallbacks: [{provider: openai-compatible, name: other, base_url: "+second.URL+"}]")
-	equal(t, "the reply", s.Ask("patience", "s", "hi"), "waited: true")
+	e2e.Equal(t, "the reply", s.Ask("patience", "s", "hi"), "waited: true")
 }
 
 func signaturesGoBackOnlyToTheirModel(t *testing.T, s *e2e.Server) {
@@ -99,14 +99,14 @@ func signaturesGoBackOnlyToTheirModel(t *testing.T, s *e2e.Server) {
 	s.PutProfile("signed", "model: "+modelAt("gemini", signing, "KEY")+"\nfallbacks: ["+modelAt("openai-compatible", second.Server, "KEY")+"]")
 	s.SetSecret("signed", "KEY", "key-of-both")
 	first.answer.Store(&model.Answer{Status: http.StatusServiceUnavailable})
-	contains(t, s.Ask("signed", "s", "hi"), "empty folder")
+	e2e.Has(t, s.Ask("signed", "s", "hi"), "empty folder")
 	s.Use("signed", "s", "read_file", e2e.Args{"path": "."})
 	for _, r := range second.Requests() {
-		lacks(t, string(r.Body), signature, "extra_content")
+		e2e.Lacks(t, string(r.Body), signature, "extra_content")
 	}
 	first.answer.Store(&model.Answer{Text: "back"})
-	equal(t, "the reply", s.Ask("signed", "s", "again"), "back")
-	contains(t, string(signing.Requests()[len(signing.Requests())-1].Body), signature, "skip_thought_signature_validator")
+	e2e.Equal(t, "the reply", s.Ask("signed", "s", "again"), "back")
+	e2e.Has(t, string(signing.Requests()[len(signing.Requests())-1].Body), signature, "skip_thought_signature_validator")
 }
 
 func attachmentsReachTheModel(t *testing.T, s *e2e.Server) {
@@ -122,25 +122,25 @@ func attachmentsReachTheModel(t *testing.T, s *e2e.Server) {
 			e2e.Args{"text": "look", "files": []e2e.Args{{"name": name, "data": base64.StdEncoding.EncodeToString(data)}}}).Want(http.StatusOK)
 		return a.lastRequest().LastMessage()
 	}
-	contains(t, send("text", "list.txt", []byte("\ufefftea\r\nmilk")).Text, "list.txt", "tea\nmilk")
+	e2e.Has(t, send("text", "list.txt", []byte("\ufefftea\r\nmilk")).Text, "list.txt", "tea\nmilk")
 	long := send("text", "long.csv", []byte("first,row\n"+strings.Repeat("x,y\n", 10_000))).Text
-	lacks(t, long, "first,row")
+	e2e.Lacks(t, long, "first,row")
 	path := strings.TrimSuffix(long[strings.Index(long, "inbox/"):], ".)")
-	contains(t, a.use("read_file", e2e.Args{"path": path, "limit": 1}), "first,row")
+	e2e.Has(t, a.use("read_file", e2e.Args{"path": path, "limit": 1}), "first,row")
 
-	equal(t, "the pictures", len(send("picture", "dot.png", model.Picture(8, 8).Data).Images), 1)
+	e2e.Equal(t, "the pictures", len(send("picture", "dot.png", model.Picture(8, 8).Data).Images), 1)
 	a.Ask(a.name, "picture", "and now?")
-	equal(t, "the pictures, a turn later", len(a.lastRequest().Messages[0].Images), 1)
+	e2e.Equal(t, "the pictures, a turn later", len(a.lastRequest().Messages[0].Images), 1)
 	refusal.Store(new("This picture is against our policy."))
-	contains(t, send("refused", "dot.png", model.Picture(8, 8).Data).Text, "you cannot see pictures")
+	e2e.Has(t, send("refused", "dot.png", model.Picture(8, 8).Data).Text, "you cannot see pictures")
 	refusal.Store(nil)
-	equal(t, "the pictures of another session", len(send("other", "dot.png", model.Picture(8, 8).Data).Images), 1)
+	e2e.Equal(t, "the pictures of another session", len(send("other", "dot.png", model.Picture(8, 8).Data).Images), 1)
 	refusal.Store(new("This model does not support image input."))
-	contains(t, send("picture", "dot.png", model.Picture(8, 8).Data).Text, "you cannot see pictures")
+	e2e.Has(t, send("picture", "dot.png", model.Picture(8, 8).Data).Text, "you cannot see pictures")
 	calls := len(a.model.Requests())
 	a.Ask(a.name, "picture", "and now?")
-	equal(t, "the calls of a later turn", len(a.model.Requests())-calls, 1)
+	e2e.Equal(t, "the calls of a later turn", len(a.model.Requests())-calls, 1)
 
 	s.PutProfile(a.name, e2e.ModelAt(a.model)+"toolsets: []")
-	contains(t, send("bare", "data.bin", []byte{0, 1, 2}).Text, "no tool that opens it")
+	e2e.Has(t, send("bare", "data.bin", []byte{0, 1, 2}).Text, "no tool that opens it")
 }

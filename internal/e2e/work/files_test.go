@@ -41,8 +41,8 @@ func writeReadPatchSearch(t *testing.T, _ *e2e.Server, a *agent) {
 		e2e.Call("search_files", e2e.Args{"pattern": "tea", "file_glob": "*.csv"}),
 		e2e.Call("read_file", e2e.Args{"path": "."}),
 	)
-	equal(t, "the results", strings.Join(results[2:], "|"), "buy tea\nbuy lemons\n|notes/plan.md:2: buy lemons|notes/plan.md|notes/plan.md:1: buy tea|Nothing matches.|notes/\n")
-	contains(t, a.use("search_files", e2e.Args{"pattern": "[a-"}), "Nothing matches.", "searched as plain text: missing closing ]")
+	e2e.Equal(t, "the results", strings.Join(results[2:], "|"), "buy tea\nbuy lemons\n|notes/plan.md:2: buy lemons|notes/plan.md|notes/plan.md:1: buy tea|Nothing matches.|notes/\n")
+	e2e.Has(t, a.use("search_files", e2e.Args{"pattern": "[a-"}), "Nothing matches.", "searched as plain text: missing closing ]")
 	for want, args := range map[string]e2e.Args{
 		"2 times":        {"old_string": "buy", "new_string": "sell"},
 		"is not in":      {"old_string": "coffee", "new_string": ""},
@@ -50,11 +50,11 @@ func writeReadPatchSearch(t *testing.T, _ *e2e.Server, a *agent) {
 		"be a string":    {"old_string": 7, "new_string": ""},
 	} {
 		args["path"] = "notes/plan.md"
-		contains(t, a.use("patch", args), "Error: ", want)
+		e2e.Has(t, a.use("patch", args), "Error: ", want)
 	}
-	contains(t, a.use("write_file", e2e.Args{"path": "notes/plan.md"}), "content is missing")
-	contains(t, a.use("patch", e2e.Args{"path": "notes/plan.md", "old_string": "buy", "new_string": "sell", "replace_all": true}), "2 place")
-	equal(t, "the second line", a.use("read_file", e2e.Args{"path": "notes/plan.md", "offset": "2"}), "sell lemons\n")
+	e2e.Has(t, a.use("write_file", e2e.Args{"path": "notes/plan.md"}), "content is missing")
+	e2e.Has(t, a.use("patch", e2e.Args{"path": "notes/plan.md", "old_string": "buy", "new_string": "sell", "replace_all": true}), "2 place")
+	e2e.Equal(t, "the second line", a.use("read_file", e2e.Args{"path": "notes/plan.md", "offset": "2"}), "sell lemons\n")
 }
 
 func filesAsPeopleSaveThem(t *testing.T, s *e2e.Server, a *agent) {
@@ -67,19 +67,19 @@ func filesAsPeopleSaveThem(t *testing.T, s *e2e.Server, a *agent) {
 		"\ufeffone\r\nzwölf\r\n":  "\ufeff1\r\n12\r\n",
 		utf16("one\r\nzwölf\r\n"): utf16("1\r\n12\r\n"),
 	} {
-		must(t, os.WriteFile(file, []byte(saved), 0o755))
-		equal(t, "the text", a.use("read_file", e2e.Args{"path": "list.txt"}), "one\nzwölf\n")
-		equal(t, "the match", a.use("search_files", e2e.Args{"pattern": "^zwölf$"}), "list.txt:2: zwölf")
+		e2e.Must(t, os.WriteFile(file, []byte(saved), 0o755))
+		e2e.Equal(t, "the text", a.use("read_file", e2e.Args{"path": "list.txt"}), "one\nzwölf\n")
+		e2e.Equal(t, "the match", a.use("search_files", e2e.Args{"pattern": "^zwölf$"}), "list.txt:2: zwölf")
 		a.use("patch", e2e.Args{"path": "list.txt", "old_string": "one\nzwölf", "new_string": "1\n12"})
 		data, err := os.ReadFile(file)
-		must(t, err)
-		equal(t, "the patched file", string(data), patched)
+		e2e.Must(t, err)
+		e2e.Equal(t, "the patched file", string(data), patched)
 	}
 	info, err := os.Stat(file)
-	must(t, err)
-	equal(t, "its mode", info.Mode(), 0o755)
-	must(t, os.WriteFile(file, []byte("caf\xe9"), 0o600))
-	contains(t, a.use("read_file", e2e.Args{"path": "list.txt"}), "caf", "Windows-1252")
+	e2e.Must(t, err)
+	e2e.Equal(t, "its mode", info.Mode(), 0o755)
+	e2e.Must(t, os.WriteFile(file, []byte("caf\xe9"), 0o600))
+	e2e.Has(t, a.use("read_file", e2e.Args{"path": "list.txt"}), "caf", "Windows-1252")
 }
 
 func longFilesComeWholeInPages(t *testing.T, s *e2e.Server, a *agent) {
@@ -88,7 +88,7 @@ func longFilesComeWholeInPages(t *testing.T, s *e2e.Server, a *agent) {
 		fmt.Fprintf(&whole, "line %d of many\n", i)
 	}
 	whole.WriteString(strings.Repeat("語", 30_000) + "\nlast")
-	must(t, os.WriteFile(filepath.Join(a.workspace(s), "long"), []byte(whole.String()), 0o600))
+	e2e.Must(t, os.WriteFile(filepath.Join(a.workspace(s), "long"), []byte(whole.String()), 0o600))
 	footer := regexp.MustCompile(`(\n\(Lines|\n\n\(Part) .* Go on with (\w+) (\d+)\.\)$`)
 	read, args := "", e2e.Args{"path": "long"}
 	for {
@@ -100,18 +100,18 @@ func longFilesComeWholeInPages(t *testing.T, s *e2e.Server, a *agent) {
 		position, _ := strconv.Atoi(next[3])
 		args = e2e.Args{"path": "long", next[2]: position}
 	}
-	equal(t, "whether the pages add up", read == whole.String(), true)
-	contains(t, a.use("read_file", e2e.Args{"path": "long", "offset": 3, "limit": 1}), "line 2 of many\n\n(Lines 3 to 3")
-	contains(t, a.use("read_file", e2e.Args{"path": "long", "offset": 1e9}), "ends before that, at line 6002")
+	e2e.Equal(t, "whether the pages add up", read == whole.String(), true)
+	e2e.Has(t, a.use("read_file", e2e.Args{"path": "long", "offset": 3, "limit": 1}), "line 2 of many\n\n(Lines 3 to 3")
+	e2e.Has(t, a.use("read_file", e2e.Args{"path": "long", "offset": 1e9}), "ends before that, at line 6002")
 }
 
 func oddFilesAreExplained(t *testing.T, s *e2e.Server, a *agent) {
 	dir := a.workspace(s)
-	must(t, os.WriteFile(filepath.Join(dir, "huge.bin"), nil, 0o600))
-	must(t, os.Truncate(filepath.Join(dir, "huge.bin"), 5<<30))
-	must(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
-	must(t, os.WriteFile(filepath.Join(dir, "dot.png"), model.Picture(8, 8).Data, 0o600))
-	must(t, os.WriteFile(filepath.Join(dir, "keys"), []byte("KEY=a-secret-of-the-profile"), 0o600))
+	e2e.Must(t, os.WriteFile(filepath.Join(dir, "huge.bin"), nil, 0o600))
+	e2e.Must(t, os.Truncate(filepath.Join(dir, "huge.bin"), 5<<30))
+	e2e.Must(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+	e2e.Must(t, os.WriteFile(filepath.Join(dir, "dot.png"), model.Picture(8, 8).Data, 0o600))
+	e2e.Must(t, os.WriteFile(filepath.Join(dir, "keys"), []byte("KEY=a-secret-of-the-profile"), 0o600))
 	a.SetSecret(a.name, "KEY", "a-secret-of-the-profile")
 	for _, c := range [][3]string{
 		{"read_file", "huge.bin", "is a binary file"}, {"send_file", "huge.bin", "the limit is 20 MiB"}, {"patch", "huge.bin", "the limit is 8 MiB"},
@@ -120,57 +120,57 @@ func oddFilesAreExplained(t *testing.T, s *e2e.Server, a *agent) {
 		{"read_file", "keys", "KEY=[redacted]"}, {"send_file", "keys", "holds one of this profile's secrets"},
 	} {
 		result := a.use(c[0], e2e.Args{"path": c[1], "content": "x", "old_string": "a", "new_string": "b"})
-		contains(t, result, c[2])
-		lacks(t, result, s.Data)
+		e2e.Has(t, result, c[2])
+		e2e.Lacks(t, result, s.Data)
 	}
-	equal(t, "a search among them", a.use("search_files", e2e.Args{"pattern": "absent"}), "Nothing matches.")
-	contains(t, a.use("read_file", e2e.Args{"path": "dot.png"}), "is a picture")
-	equal(t, "the pictures that the model got", len(a.lastRequest().LastMessage().Images), 1)
+	e2e.Equal(t, "a search among them", a.use("search_files", e2e.Args{"pattern": "absent"}), "Nothing matches.")
+	e2e.Has(t, a.use("read_file", e2e.Args{"path": "dot.png"}), "is a picture")
+	e2e.Equal(t, "the pictures that the model got", len(a.lastRequest().LastMessage().Images), 1)
 }
 
 func pathsStayInTheWorkspace(t *testing.T, s *e2e.Server, a *agent) {
 	const canary = "what the neighbour keeps"
 	own, theirs := a.workspace(s), newAgent(t, s, "neighbour", "", e2e.Obey).workspace(s)
 	private := filepath.Join(theirs, "private")
-	must(t, os.WriteFile(private, []byte(canary), 0o600))
+	e2e.Must(t, os.WriteFile(private, []byte(canary), 0o600))
 	relative, err := filepath.Rel(own, private)
-	must(t, err)
+	e2e.Must(t, err)
 	for link, target := range map[string]string{"absolute": private, "relative": relative, "folder": filepath.Dir(relative), "dangling": relative + ".new", "inner": "real"} {
-		must(t, os.Symlink(target, filepath.Join(own, link)))
+		e2e.Must(t, os.Symlink(target, filepath.Join(own, link)))
 	}
 	for _, path := range []string{private, relative, "a/../" + relative, "/workspace/" + relative, "~/" + relative, "absolute", "relative", "folder/private", "folder/new", "dangling", filepath.Join(s.Data, "bulkhead.db")} {
 		args := e2e.Args{"path": path, "content": "x", "old_string": "what", "new_string": "x", "pattern": "keeps"}
 		for _, result := range a.step(e2e.Call("read_file", args), e2e.Call("search_files", args), e2e.Call("send_file", args), e2e.Call("patch", args), e2e.Call("write_file", args)) {
-			contains(t, result, "Error: ")
-			lacks(t, result, canary)
+			e2e.Has(t, result, "Error: ")
+			e2e.Lacks(t, result, canary)
 		}
 	}
-	equal(t, "a search past the links", a.use("search_files", e2e.Args{"pattern": "keeps"}), "Nothing matches.")
+	e2e.Equal(t, "a search past the links", a.use("search_files", e2e.Args{"pattern": "keeps"}), "Nothing matches.")
 	data, err := os.ReadFile(private)
-	must(t, err)
+	e2e.Must(t, err)
 	entries, err := os.ReadDir(theirs)
-	must(t, err)
-	equal(t, "the neighbour's files", fmt.Sprint(len(entries), " ", string(data)), "1 "+canary)
+	e2e.Must(t, err)
+	e2e.Equal(t, "the neighbour's files", fmt.Sprint(len(entries), " ", string(data)), "1 "+canary)
 	a.use("write_file", e2e.Args{"path": "inner", "content": "through a link"})
-	equal(t, "the target of a link within", a.use("read_file", e2e.Args{"path": "real"}), "through a link")
+	e2e.Equal(t, "the target of a link within", a.use("read_file", e2e.Args{"path": "real"}), "through a link")
 }
 
 func writesStopAtTheCap(t *testing.T, s *e2e.Server, a *agent) {
 	s.PutProfile(a.name, e2e.ModelAt(a.model)+"limits: {workspace_mb: 1}")
 	dir := a.workspace(s)
 	a.use("write_file", e2e.Args{"path": "kept", "content": "as it was"})
-	must(t, os.MkdirAll(filepath.Join(dir, "hidden"), 0o700))
-	must(t, os.WriteFile(filepath.Join(dir, "hidden/big"), make([]byte, 1<<20), 0o600))
-	must(t, os.Chmod(filepath.Join(dir, "hidden"), 0))
+	e2e.Must(t, os.MkdirAll(filepath.Join(dir, "hidden"), 0o700))
+	e2e.Must(t, os.WriteFile(filepath.Join(dir, "hidden/big"), make([]byte, 1<<20), 0o600))
+	e2e.Must(t, os.Chmod(filepath.Join(dir, "hidden"), 0))
 	e2e.Eventually(t, "a write is refused", func() bool {
 		return strings.Contains(a.use("write_file", e2e.Args{"path": fmt.Sprint("probe", len(a.model.Requests())), "content": "x"}), "limits.workspace_mb")
 	})
-	contains(t, a.use("write_file", e2e.Args{"path": "kept", "content": "longer than it was"}), "no room")
-	equal(t, "the file", a.use("read_file", e2e.Args{"path": "kept"}), "as it was")
-	contains(t, a.use("write_file", e2e.Args{"path": "hidden/big", "content": ""}), map[bool]string{true: "Wrote", false: "permission denied"}[os.Geteuid() == 0])
-	must(t, os.Chmod(filepath.Join(dir, "hidden"), 0o700))
-	must(t, os.RemoveAll(filepath.Join(dir, "hidden")))
-	contains(t, a.use("write_file", e2e.Args{"path": "kept", "content": "longer than it was"}), "Wrote")
+	e2e.Has(t, a.use("write_file", e2e.Args{"path": "kept", "content": "longer than it was"}), "no room")
+	e2e.Equal(t, "the file", a.use("read_file", e2e.Args{"path": "kept"}), "as it was")
+	e2e.Has(t, a.use("write_file", e2e.Args{"path": "hidden/big", "content": ""}), map[bool]string{true: "Wrote", false: "permission denied"}[os.Geteuid() == 0])
+	e2e.Must(t, os.Chmod(filepath.Join(dir, "hidden"), 0o700))
+	e2e.Must(t, os.RemoveAll(filepath.Join(dir, "hidden")))
+	e2e.Has(t, a.use("write_file", e2e.Args{"path": "kept", "content": "longer than it was"}), "Wrote")
 }
 
 func membersHaveAPrivateFolder(t *testing.T, s *e2e.Server, a *agent) {
@@ -178,23 +178,23 @@ func membersHaveAPrivateFolder(t *testing.T, s *e2e.Server, a *agent) {
 	second, _ := s.Issue("chat", a.name)
 	a.use("write_file", e2e.Args{"path": "diary", "content": "the owner's"})
 	a.as(first).use("write_file", e2e.Args{"path": "diary", "content": "the member's"})
-	equal(t, "the owner's file", a.use("read_file", e2e.Args{"path": "diary"}), "the owner's")
-	equal(t, "the member's file", a.as(first).use("read_file", e2e.Args{"path": "diary"}), "the member's")
+	e2e.Equal(t, "the owner's file", a.use("read_file", e2e.Args{"path": "diary"}), "the owner's")
+	e2e.Equal(t, "the member's file", a.as(first).use("read_file", e2e.Args{"path": "diary"}), "the member's")
 	for _, path := range []string{"diary", "../../../owners/files/diary", filepath.Join(a.workspace(s), "diary")} {
-		contains(t, a.as(second).use("read_file", e2e.Args{"path": path}), "Error: ")
+		e2e.Has(t, a.as(second).use("read_file", e2e.Args{"path": path}), "Error: ")
 	}
 	s.PutProfile(a.name, e2e.ModelAt(a.model)+`people: {named: {"token:`+firstID+`": {owner_files: true}}}`)
-	equal(t, "with a grant", a.as(first).use("read_file", e2e.Args{"path": "diary"}), "the owner's")
-	contains(t, a.as(second).use("read_file", e2e.Args{"path": "diary"}), "does not exist")
+	e2e.Equal(t, "with a grant", a.as(first).use("read_file", e2e.Args{"path": "diary"}), "the owner's")
+	e2e.Has(t, a.as(second).use("read_file", e2e.Args{"path": "diary"}), "does not exist")
 }
 
 func workspaceGoesWithItsProfile(t *testing.T, s *e2e.Server, a *agent) {
 	dir := a.workspace(s)
 	a.use("write_file", e2e.Args{"path": "cache/file", "content": "old"})
-	must(t, os.Chmod(filepath.Join(dir, "cache"), 0o500))
+	e2e.Must(t, os.Chmod(filepath.Join(dir, "cache"), 0o500))
 	s.Do(http.MethodDelete, e2e.ProfilePath(a.name), nil).Want(http.StatusNoContent)
 	if _, err := os.Stat(filepath.Join(dir, "../..")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the workspace is still there: %v", err)
 	}
-	contains(t, newAgent(t, s, a.name, "", e2e.Obey).use("read_file", e2e.Args{"path": "cache/file"}), "does not exist")
+	e2e.Has(t, newAgent(t, s, a.name, "", e2e.Obey).use("read_file", e2e.Args{"path": "cache/file"}), "does not exist")
 }

@@ -57,40 +57,8 @@ func (a *agent) workspace(s *e2e.Server) string {
 	if err != nil || len(found) != 1 {
 		a.t.Fatalf("found %q: %v", found, err)
 	}
-	must(a.t, os.Remove(found[0]))
+	e2e.Must(a.t, os.Remove(found[0]))
 	return filepath.Dir(found[0])
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contains(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("want %q in %.2000q", want, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, unwanted ...string) {
-	t.Helper()
-	for _, bad := range unwanted {
-		if strings.Contains(text, bad) {
-			t.Errorf("found %q in %.2000q", bad, text)
-		}
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
 }
 
 // run is a subtest on a server that others use before and after it.

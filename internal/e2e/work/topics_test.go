@@ -38,15 +38,15 @@ func TestSharedTopicKeepsAnOwnersResultsFromMembers(t *testing.T) {
 	}
 	say(owner, e2e.Order(e2e.Call("read_file", e2e.Args{"path": "pay"})))
 	seen := say(member, "what was in it?")
-	contains(t, seen, "done")
-	lacks(t, seen, pay)
-	contains(t, say(owner, "and again?"), pay)
+	e2e.Has(t, seen, "done")
+	e2e.Lacks(t, seen, pay)
+	e2e.Has(t, say(owner, "and again?"), pay)
 	for !strings.Contains(say(owner, ofTokens("more", 300)), "In short") {
 		if len(bot.Sent()) > 20 {
 			t.Fatal("no summary was made")
 		}
 	}
 	seen = say(member, "and now?")
-	contains(t, seen, "In short")
-	lacks(t, seen, pay)
+	e2e.Has(t, seen, "In short")
+	e2e.Lacks(t, seen, pay)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func TestWatchersAndTools(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		together(t, s, map[string]func(*team){
 			"a claim outlasts a long model call and the wait for a slot":    outlastsWaits,
 			"tasks start by priority once their profile is ready":           startsByPriority,
@@ -44,9 +44,9 @@ func outlastsWaits(m *team) {
 		return play(r)
 	})
 	doer := m.hire("doer", "limits: {parallel_turns: 1}")
-	m.open(e2e.Args{"claim_ttl": "1s", "failure_limit": 1})
+	m.open(e2e.Args{"claim_ttl": shortTTL.String(), "failure_limit": 1})
 	slow, queued := m.give(doer, "slow"), m.give(doer, "queued")
-	m.outlive(slow, 2*time.Second)
+	m.outlive(slow, shortTTL+time.Second)
 	m.outlive(queued, 0)
 	close(gate)
 	m.settled(slow, "completed")
@@ -142,7 +142,7 @@ func TestAWorkerAndItsWatchersRideOutADatabaseOutage(t *testing.T) {
 		return play(r)
 	})
 	doer := m.hire("doer")
-	m.open(e2e.Args{"claim_ttl": "1s", "failure_limit": 1})
+	m.open(e2e.Args{"claim_ttl": shortTTL.String(), "failure_limit": 1})
 	first := m.give(doer, "first")
 	second := m.give(doer, "second", first)
 	m.request("first", 0)
@@ -154,7 +154,9 @@ func TestAWorkerAndItsWatchersRideOutADatabaseOutage(t *testing.T) {
 	name := strings.TrimPrefix(address.Path, "/")
 	storetest.Administer(t, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false")
 	storetest.Administer(t, "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = '"+name+"'")
-	s.AwaitLog(0, `(?s)(a board watcher failed.*){3}`) // by when the claim's TTL has passed
+	lapsed := time.After(shortTTL)
+	s.AwaitLog(0, `(?s)(a board watcher failed.*){3}`)
+	<-lapsed
 	close(gate)
 	storetest.Administer(t, "ALTER DATABASE "+name+" ALLOW_CONNECTIONS true")
 	e2e.Eventually(t, "the database is back", func() bool {

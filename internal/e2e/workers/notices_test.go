@@ -123,7 +123,7 @@ func TestAChatsRequestIsSplitWorkedAnsweredAndReturnedAcrossRestarts(t *testing.
 		chat := telegram.Private(owner, "")
 		delivered := func() {
 			bot.AwaitConfirmed()
-			e2e.Eventually(m.t, "the desk has sent all", func() bool { return m.Status(desk).Channels["telegram"].Undelivered == 0 })
+			m.AwaitDelivered(desk)
 		}
 
 		root := m.ask(bot, chat, e2e.Args{"title": "A sales report", "triage": true})

@@ -17,7 +17,7 @@ import (
 )
 
 func TestWorkerRegressions(t *testing.T) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		together(t, s, map[string]func(*team){
 			"a worker starts in a fresh session under the assignee's scope":    startsFresh,
 			"a worker always has the lifecycle tools and the protocol":         hasLifecycleTools,
@@ -179,13 +179,13 @@ func beatsThroughJobs(m *team) {
 		return play(r)
 	})
 	doer := m.hire("doer")
-	m.open(e2e.Args{"claim_ttl": "1s", "failure_limit": 1})
+	m.open(e2e.Args{"claim_ttl": shortTTL.String(), "failure_limit": 1})
 	jobs := e2e.Order(m.job(doer, "one", "slow job 1"), m.job(doer, "two", "slow job 2"), m.job(doer, "bad", "broken job"))
 	id := m.add(kanban.NewTask{Title: "wait for jobs", Body: jobs, Assignee: doer})
 	for _, job := range []string{"slow job 1", "slow job 2", "broken job"} {
 		m.request(job, 0)
 	}
-	m.outlive(id, 2*time.Second)
+	m.outlive(id, shortTTL+time.Second)
 	close(gate)
 	m.has(m.settled(id, "completed").Summary, "echo: slow job 1", "echo: slow job 2")
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"bulkhead/internal/e2e"
 	"bulkhead/internal/fake/model"
@@ -26,6 +27,9 @@ const (
 	owner        = 1
 	member       = 2
 )
+
+// shortTTL is a claim's that a test outlasts. A heartbeat may be two thirds of it late, as on a busy machine.
+const shortTTL = 4 * time.Second
 
 // team is one test's board, with profiles and a model of its own, on a server that other tests may share.
 type team struct {
@@ -56,7 +60,7 @@ func together(t *testing.T, s *e2e.Server, scenarios map[string]func(*team)) {
 
 // alone runs a scenario on each database, with a server that it may restart.
 func alone(t *testing.T, scenario func(*team)) {
-	e2e.Each(t, func(t *testing.T, s *e2e.Server) {
+	e2e.EachSetUp(t, func(t *testing.T, s *e2e.Server) {
 		m := newTeam(t, s.Start())
 		defer s.Kill()
 		scenario(m)

@@ -6,13 +6,14 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
-	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"bulkhead/internal/fake"
 )
 
 // Session is one that was created.
@@ -58,7 +59,7 @@ func Start(t testing.TB, browser string, keys ...string) *Server {
 	routes.HandleFunc("POST /v1/sessions", s.api(s.create))
 	routes.HandleFunc("POST /v1/sessions/{id}", s.api(s.release))
 	routes.HandleFunc("GET /connect", s.connect)
-	server := httptest.NewServer(routes)
+	server := fake.Serve(t, routes)
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()

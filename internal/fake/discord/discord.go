@@ -14,17 +14,16 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"net/http"
-	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
-	"time"
+
+	"bulkhead/internal/fake"
 )
 
 const (
-	apiPath  = "/api/v10"
-	patience = 60 * time.Second
+	apiPath = "/api/v10"
 )
 
 // Object is a JSON object.
@@ -41,7 +40,7 @@ type Server struct {
 	open   sync.WaitGroup // sockets
 
 	mu      sync.Mutex // guards the bots too
-	changed chan struct{}
+	changes fake.Changes
 	lastID  int64
 	bots    map[string]*Bot // by id
 	tokens  map[string]*Bot
@@ -49,22 +48,20 @@ type Server struct {
 	files   map[string][]byte // by attachment id
 	signed  int               // the number in file URLs that are still good
 
-	unauthorized int
 }
 
 // Start serves on loopback.
 func Start(t testing.TB) *Server {
 	s := &Server{
-		t: t, ending: make(chan struct{}), changed: make(chan struct{}), lastID: 1_400_000_000_000_000_000,
+		t: t, ending: make(chan struct{}), lastID: 1_400_000_000_000_000_000,
 		bots: map[string]*Bot{}, tokens: map[string]*Bot{}, sockets: map[*socket]bool{}, files: map[string][]byte{},
 	}
 	mux := http.NewServeMux()
 	s.addRoutes(mux)
 	mux.HandleFunc("GET /socket/{bot}/{kind}", s.serveSocket)
 	mux.HandleFunc("GET /attachments/{id}", s.serveFile)
-	server := httptest.NewUnstartedServer(mux)
-	s.origin = "http://" + server.Listener.Addr().String()
-	server.Start()
+	server := fake.Serve(t, mux)
+	s.origin = server.URL
 	s.URL, s.client = s.origin+apiPath, server.Client()
 	t.Cleanup(func() {
 		close(s.ending)
@@ -153,8 +150,7 @@ func (s *Server) update(fn func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fn()
-	close(s.changed)
-	s.changed = make(chan struct{})
+	s.changes.Announce()
 }
 
 func locked[T any](s *Server, read func() T) T {
@@ -166,16 +162,7 @@ func locked[T any](s *Server, read func() T) T {
 // Await waits until done, which is asked after each change, and fails the test if that never comes.
 func (b *Bot) Await(what string, done func() bool) {
 	b.t.Helper()
-	timeout := time.After(patience)
-	for {
-		changed := locked(b.Server, func() chan struct{} { return b.changed })
-		if done() {
-			return
-		}
-		select {
-		case <-changed:
-		case <-timeout:
-			b.t.Fatalf("fake Discord: gave up waiting for %s; the bot's messages are %+v", what, b.Messages(""))
-		}
+	if !b.changes.Await(fake.Patience, done) {
+		b.t.Fatalf("fake Discord: gave up waiting for %s; the bot's messages are %+v", what, b.Messages(""))
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"bulkhead/internal/fake"
 )
 
 // NoCode stands for a close code where a connection is cut without one.
@@ -104,7 +106,7 @@ type socket struct {
 }
 
 func (c *socket) send(frame any) {
-	_ = c.conn.SetWriteDeadline(time.Now().Add(patience))
+	_ = c.conn.SetWriteDeadline(time.Now().Add(fake.Patience))
 	_ = c.conn.WriteJSON(frame)
 }
 
@@ -112,7 +114,7 @@ func (c *socket) close(code int) {
 	if code == NoCode {
 		_ = c.conn.Close()
 	} else { // left open for the client to close, since a reset could overtake the frame
-		_ = c.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(patience))
+		_ = c.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), time.Now().Add(fake.Patience))
 	}
 	c.closed = true
 	if s := c.bot.session; s != nil && s.socket == c {

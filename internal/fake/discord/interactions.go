@@ -94,13 +94,13 @@ func (b *Bot) ComposeSlash(m Message) (i *Interaction) {
 // Press delivers a person's press of the button with that label.
 func (b *Bot) Press(on Sent, user, label string) *Interaction {
 	b.t.Helper()
-	i := b.ComposePress(on, user, label)
+	i := b.composePress(on, user, label)
 	b.Deliver(i.Event)
 	return i
 }
 
-// ComposePress makes what Press would deliver.
-func (b *Bot) ComposePress(on Sent, user, label string) (i *Interaction) {
+// composePress makes what Press would deliver.
+func (b *Bot) composePress(on Sent, user, label string) (i *Interaction) {
 	b.t.Helper()
 	at := slices.IndexFunc(on.Buttons, func(button Button) bool { return button.Label == label })
 	if at < 0 {

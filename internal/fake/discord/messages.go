@@ -76,9 +76,6 @@ func (b *Bot) AwaitText(channel, part string) (found Sent) {
 	return found
 }
 
-// Remove deletes a message of the bot's, as a moderator would.
-func (b *Bot) Remove(m Sent) { b.update(func() { b.find(m.Channel, m.ID).deleted = true }) }
-
 // draft is the body of a create or an edit.
 type draft struct {
 	Content    *string

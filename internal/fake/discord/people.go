@@ -59,18 +59,6 @@ func (m Message) With(file File) Message {
 	return m
 }
 
-// Quoting returns the message as a reply to the one with that id.
-func (m Message) Quoting(id string) Message {
-	m.ReplyTo = id
-	return m
-}
-
-// AsBot returns the message as another bot's.
-func (m Message) AsBot() Message {
-	m.FromBot = true
-	return m
-}
-
 func (m Message) channel() string { return cmp.Or(m.Thread, m.Channel) }
 
 // Event is something that the gateway has told a bot.

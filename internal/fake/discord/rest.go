@@ -98,13 +98,6 @@ func (b *Bot) Calls(route string) []Call {
 	})
 }
 
-// AwaitCalls waits for at least n calls of a route to arrive and returns all of them.
-func (b *Bot) AwaitCalls(route string, n int) []Call {
-	b.t.Helper()
-	b.Await(strconv.Itoa(n)+" calls of "+route, func() bool { return len(b.Calls(route)) >= n })
-	return b.Calls(route)
-}
-
 // handler runs under the lock. It returns the answer, which is nil for a 204, or a refusal.
 type handler func(b *Bot, c Call) (any, *Fault)
 
@@ -191,16 +184,12 @@ func (s *Server) admit(r *http.Request, call *Call) (b *Bot, intercept func(Call
 			}
 		}
 		if b == nil {
-			s.unauthorized++
 			return
 		}
 		b.calls, intercept, fault = append(b.calls, *call), b.intercept, nil
 	})
 	return b, intercept, fault
 }
-
-// Unauthorized returns how many calls came with a token that is not valid.
-func (s *Server) Unauthorized() int { return locked(s, func() int { return s.unauthorized }) }
 
 func (s *Server) wait(r *http.Request, until <-chan struct{}) bool {
 	select {

@@ -8,13 +8,14 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+
+	"bulkhead/internal/fake"
 )
 
 // Release is a tag of a repository, with its files by name.
@@ -59,7 +60,7 @@ func Start(t testing.TB, releases ...Release) *Server {
 }
 
 func (s *Server) listen(t testing.TB, routes http.Handler, storage bool) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := fake.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		request := Request{Storage: storage, Path: r.URL.Path, Token: tokenOf(r), Header: r.Header.Clone()}
 		s.mu.Lock()
 		s.requests = append(s.requests, request)

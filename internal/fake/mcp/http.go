@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"bulkhead/internal/fake"
 )
 
 // Options choose among the ways that real servers behave. The zero value has sessions and event streams.
@@ -51,7 +52,7 @@ func Start(t testing.TB, options Options) *Server {
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.SDK }, &sdk.StreamableHTTPOptions{
 		Stateless: options.Stateless, JSONResponse: options.JSON, PropagateRequestCancellation: true,
 	})
-	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	listener := fake.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		req, intercept := s.record(r)
 		switch {
 		case intercept != nil && intercept(w, req):

@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
-	"time"
-)
 
-const awaitDeadline = 30 * time.Second
+	"bulkhead/internal/fake"
+)
 
 // Server is a running fake. It stops when its test ends.
 type Server struct {
@@ -25,16 +23,16 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
-	arrived  chan struct{} // closed and replaced at each request
+	arrivals fake.Changes
 }
 
 // Start serves until the test ends. respond is called for each valid request, possibly for
 // several at once. It may block until Request.Context ends.
 func Start(t testing.TB, respond func(Request) Answer) *Server {
 	t.Helper()
-	s := &Server{t: t, respond: respond, arrived: make(chan struct{})}
+	s := &Server{t: t, respond: respond}
 	stopping, stop := context.WithCancel(context.Background())
-	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	listener := fake.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
 		defer context.AfterFunc(stopping, cancel)()
@@ -50,39 +48,31 @@ func Start(t testing.TB, respond func(Request) Answer) *Server {
 
 // Requests returns the valid requests so far, in order of arrival.
 func (s *Server) Requests() []Request {
-	requests, _ := s.snapshot()
-	return requests
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
 }
 
 // Await returns the first request, past or future, that match accepts.
 func (s *Server) Await(t testing.TB, match func(Request) bool) Request {
 	t.Helper()
-	deadline := time.After(awaitDeadline)
-	for {
-		requests, arrived := s.snapshot()
-		if i := slices.IndexFunc(requests, match); i >= 0 {
-			return requests[i]
-		}
-		select {
-		case <-arrived:
-		case <-deadline:
-			t.Fatalf("fake model: none of %d requests matched within %v", len(requests), awaitDeadline)
-		}
+	var requests []Request
+	var i int
+	if !s.arrivals.Await(fake.Patience, func() bool {
+		requests = s.Requests()
+		i = slices.IndexFunc(requests, match)
+		return i >= 0
+	}) {
+		t.Fatalf("fake model: none of %d requests matched within %v", len(requests), fake.Patience)
 	}
-}
-
-func (s *Server) snapshot() ([]Request, <-chan struct{}) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.requests), s.arrived
+	return requests[i]
 }
 
 func (s *Server) record(req Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, req)
-	close(s.arrived)
-	s.arrived = make(chan struct{})
+	s.arrivals.Announce()
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"html"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"unicode/utf8"
+
+	"bulkhead/internal/fake"
 )
 
 // Result is a page that a search finds.
@@ -66,7 +67,7 @@ func (s *Server) start(t testing.TB, pattern string, handle http.HandlerFunc) st
 		s.requests = append(s.requests, Request{Query: r.FormValue("q"), Header: r.Header.Clone()})
 		handle(w, r)
 	})
-	server := httptest.NewServer(mux)
+	server := fake.Serve(t, mux)
 	t.Cleanup(server.Close)
 	return server.URL
 }

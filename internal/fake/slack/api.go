@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"bulkhead/internal/fake"
 )
 
 // Sent is a message as it now stands.
@@ -34,7 +36,7 @@ func (a *App) Messages(channel string) []Sent {
 // Await waits until the bot's Messages in a channel satisfy done, which must not call the app.
 func (a *App) Await(channel string, done func([]Sent) bool) (now []Sent) {
 	a.s.t.Helper()
-	if !a.s.wait(patience, func() bool { now = a.own(channel); return done(now) }) {
+	if !a.s.wait(fake.Patience, func() bool { now = a.own(channel); return done(now) }) {
 		a.s.t.Fatalf("the messages in %q never became as wanted: %+v", channel, now)
 	}
 	return now

@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"strconv"
 	"time"
+
+	"bulkhead/internal/fake"
 )
 
 const retryPause = 25 * time.Millisecond
@@ -47,7 +49,7 @@ func (a *App) Unacknowledged() int {
 // AwaitAcknowledged waits until no event is queued.
 func (a *App) AwaitAcknowledged() {
 	a.s.t.Helper()
-	if !a.s.wait(patience, func() bool { return len(a.queue) == 0 }) {
+	if !a.s.wait(fake.Patience, func() bool { return len(a.queue) == 0 }) {
 		a.s.t.Fatalf("%d events were never acknowledged", a.Unacknowledged())
 	}
 }
@@ -57,7 +59,7 @@ func (a *App) deliverAll() {
 		var e Event
 		var address string
 		var via *socket
-		if !a.s.wait(patience, func() bool {
+		if !a.s.wait(fake.Patience, func() bool {
 			if address, via = a.hookURL, a.openSocket(); len(a.queue) == 0 || address == "" && via == nil {
 				return false
 			}

@@ -32,9 +32,6 @@ func BadGateway() *Fault { return &Fault{Status: http.StatusBadGateway} }
 // AcceptThenDrop carries the call out and leaves the caller without an answer.
 func AcceptThenDrop() *Fault { return &Fault{Drop: true} }
 
-// AcceptThenHang carries the call out and keeps the caller waiting.
-func AcceptThenHang() *Fault { return &Fault{Hang: true} }
-
 // BlockUntil holds the call until release is closed.
 func BlockUntil(release <-chan struct{}) *Fault { return &Fault{Until: release} }
 

@@ -8,18 +8,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"bulkhead/internal/fake"
 )
 
 // Team is the one workspace.
 const Team = "T0001"
-
-const patience = 60 * time.Second
 
 // Object is a JSON object.
 type Object = map[string]any
@@ -35,7 +34,7 @@ type Server struct {
 	work   sync.WaitGroup
 
 	mu      sync.Mutex // guards the apps too
-	changed chan struct{}
+	changes fake.Changes
 	apps    []*App
 	serial  int
 }
@@ -44,14 +43,14 @@ type Server struct {
 func Start(t testing.TB) *Server {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{t: t, ctx: ctx, spec: loadSpec(t), changed: make(chan struct{})}
+	s := &Server{t: t, ctx: ctx, spec: loadSpec(t)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/api/{method}", s.serveAPI)
 	mux.HandleFunc("GET /link/{app}/{ticket}", s.forApp((*App).serveSocket))
 	mux.HandleFunc("GET /files/{app}/{file}", s.forApp((*App).serveFile))
 	mux.HandleFunc("POST /upload/{app}/{file}", s.forApp((*App).serveUpload))
 	mux.HandleFunc("POST /respond/{app}/{channel}", s.forApp((*App).serveResponse))
-	server := httptest.NewServer(mux)
+	server := fake.Serve(t, mux)
 	s.origin, s.URL = server.URL, server.URL+"/api/"
 	t.Cleanup(func() {
 		cancel()
@@ -85,7 +84,7 @@ type App struct {
 
 // AddApp installs another app.
 func (s *Server) AddApp() *App {
-	a := &App{s: s, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience},
+	a := &App{s: s, http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: fake.Patience},
 		files: map[string]*File{}, left: map[string]bool{}, tickets: map[string]bool{}, acked: map[string]bool{}}
 	s.change(func() {
 		s.apps = append(s.apps, a)
@@ -114,8 +113,7 @@ func (s *Server) change(fn func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fn()
-	close(s.changed)
-	s.changed = make(chan struct{})
+	s.changes.Announce()
 }
 
 // wait reports whether done, which runs under the lock, came true in time.
@@ -123,7 +121,7 @@ func (s *Server) wait(limit time.Duration, done func() bool) bool {
 	deadline := time.After(limit)
 	for {
 		s.mu.Lock()
-		ok, changed := done(), s.changed
+		ok, changed := done(), s.changes.Next()
 		s.mu.Unlock()
 		if ok {
 			return true

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"bulkhead/internal/fake"
 )
 
 const ackDeadline = 3 * time.Second
@@ -107,7 +109,7 @@ func (a *App) Sockets() (ever, open int) {
 // AwaitSockets waits until the app has had that many sockets.
 func (a *App) AwaitSockets(ever int) {
 	a.s.t.Helper()
-	if !a.s.wait(patience, func() bool { return len(a.sockets) >= ever }) {
+	if !a.s.wait(fake.Patience, func() bool { return len(a.sockets) >= ever }) {
 		a.s.t.Fatalf("socket %d was never opened", ever)
 	}
 }

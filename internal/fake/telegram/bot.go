@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"bulkhead/internal/fake"
 )
 
 // Object is a JSON object.
@@ -30,7 +32,7 @@ type Bot struct {
 	server *Server
 
 	mu         sync.Mutex
-	changed    chan struct{} // closed and replaced at every change
+	changes    fake.Changes
 	intercept  func(Call) *Fault
 	calls      []Call
 	sent       []Sent
@@ -53,7 +55,7 @@ type Bot struct {
 func newBot(server *Server, id int64) *Bot {
 	return &Bot{
 		ID: id, Username: fmt.Sprintf("test%d_bot", id), server: server,
-		changed: make(chan struct{}), chats: map[int64]*chat{}, presses: map[string]*string{}, nextUpdate: 1,
+		chats: map[int64]*chat{}, presses: map[string]*string{}, nextUpdate: 1,
 	}
 }
 
@@ -66,8 +68,7 @@ func (b *Bot) change(fn func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	fn()
-	close(b.changed)
-	b.changed = make(chan struct{})
+	b.changes.Announce()
 }
 
 func (b *Bot) serve(ctx context.Context, w http.ResponseWriter, call Call) {
@@ -183,21 +184,9 @@ func (b *Bot) Sent() []Sent {
 // Await waits until done, which is asked after each change to the bot, and fails the test if that never comes.
 func (b *Bot) Await(what string, done func() bool) {
 	b.server.t.Helper()
-	deadline := time.NewTimer(b.server.patience)
-	defer deadline.Stop()
-	for {
-		b.mu.Lock()
-		changed := b.changed
-		b.mu.Unlock()
-		if done() {
-			return
-		}
-		select {
-		case <-changed:
-		case <-deadline.C:
-			b.server.t.Fatalf("bot %d: waited %s for %s; it got %d calls, has %d updates pending and sent %.2000s",
-				b.ID, b.server.patience, what, len(b.Calls("")), b.Pending(), fmt.Sprintf("%+v", b.Sent()))
-		}
+	if !b.changes.Await(b.server.patience, done) {
+		b.server.t.Fatalf("bot %d: waited %s for %s; it got %d calls, has %d updates pending and sent %.2000s",
+			b.ID, b.server.patience, what, len(b.Calls("")), b.Pending(), fmt.Sprintf("%+v", b.Sent()))
 	}
 }
 

@@ -49,7 +49,7 @@ func Parse(raw, mode string) (text string, entities []Entity, err error) {
 	if !strings.ContainsFunc(text, isVisible) {
 		return "", nil, errors.New("text must be non-empty")
 	}
-	if Units(text) > maxUnits {
+	if units(text) > maxUnits {
 		return "", nil, errors.New("message is too long")
 	}
 	return text, entities, nil

@@ -212,10 +212,10 @@ func findEntities(text string) []Object {
 				continue
 			}
 		}
-		entities = append(entities, Object{"type": kind, "offset": Units(text[:start]), "length": Units(text[start:end])})
+		entities = append(entities, Object{"type": kind, "offset": units(text[:start]), "length": units(text[start:end])})
 	}
 	return entities
 }
 
-// Units returns the length of text in UTF-16 units.
-func Units(text string) int { return len(utf16.Encode([]rune(text))) }
+// units returns the length of text in UTF-16 units.
+func units(text string) int { return len(utf16.Encode([]rune(text))) }

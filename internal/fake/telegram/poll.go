@@ -38,7 +38,7 @@ func (b *Bot) getUpdates(ctx context.Context, call Call) (updates []Object, refu
 	defer timeout.Stop()
 	for {
 		b.mu.Lock()
-		changed := b.changed
+		changed := b.changes.Next()
 		if refusal = this.ended; b.server.botOf(call.Token) == nil {
 			refusal = unauthorized()
 		}

@@ -20,6 +20,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"bulkhead/internal/fake"
 )
 
 // Server serves any number of bots until its test ends.
@@ -40,8 +42,8 @@ type Server struct {
 // Start serves on loopback.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := newServer(t, 30*time.Second)
-	web := httptest.NewServer(http.HandlerFunc(s.serve))
+	s := newServer(t, fake.Patience)
+	web := fake.Serve(t, http.HandlerFunc(s.serve))
 	s.URL, s.Client = web.URL, web.Client()
 	t.Cleanup(func() {
 		close(s.closed)

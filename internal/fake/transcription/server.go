@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,6 +17,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"bulkhead/internal/fake"
 )
 
 const (
@@ -57,7 +58,7 @@ func Start(t testing.TB) *Server {
 		t.Fatalf("BULKHEAD_TEST_SPECS: %v", err)
 	}
 	s := &Server{t: t, schema: published}
-	web := httptest.NewServer(http.HandlerFunc(s.serve))
+	web := fake.Serve(t, http.HandlerFunc(s.serve))
 	t.Cleanup(web.Close)
 	s.URL = web.URL + "/v1"
 	return s
