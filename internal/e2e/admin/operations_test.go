@@ -160,7 +160,9 @@ func TestGoroutinesReturnToIdleAfterProfilesAreDeleted(t *testing.T) {
 			awaitRequest(t, models, "slow "+name)
 			s.Ask(name, "other", "so that a connection is idle")
 		}
-		e2e.Equal(t, "the profiles have goroutines", s.Metric("bulkhead_goroutines{") >= named+3*count, true)
+		for _, name := range []string{"gateway.receiver", "gateway.turn"} {
+			e2e.Becomes(t, "the goroutines named "+name, func() float64 { return s.Metric(`bulkhead_goroutines{name="` + name + `"`) }, count)
+		}
 		for i := range count {
 			s.Do("DELETE", at(fmt.Sprint("p", i)), nil).Want(204)
 		}
