@@ -15,5 +15,5 @@ func TestASecretThatSeveralPartsLackIsNamedOnce(t *testing.T) {
 	s.PutProfile("shop", fmt.Sprintf(`{model: {provider: openai-compatible, name: m, base_url: %[1]q, api_key_secret: KEY},
  channels: {telegram: {token_secret: BOT, api_url: %[1]q}, discord: {token_secret: BOT, api_url: %[1]q}},
  mcp_servers: {crm: {url: %[1]q, bearer_secret: KEY}}}`, url))
-	equal(t, "missing", strings.Join(s.Status("shop").Missing, " "), "KEY BOT")
+	e2e.Equal(t, "missing", strings.Join(s.Status("shop").Missing, " "), "KEY BOT")
 }
