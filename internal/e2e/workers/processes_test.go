@@ -51,7 +51,7 @@ func endsLateWorkers(m *team) {
 	m.open(e2e.Args{"max_runtime": "1s", "failure_limit": 100})
 	id := m.give(doer, "stall")
 	m.until(id, "has run out of time", func(t kanban.Task) bool { return len(t.Runs) > 0 && t.Runs[0].Outcome != "running" })
-	m.open(nil)
+	m.open(e2e.Args{"failure_limit": 100}) // a second run may have begun under the short limit
 	m.until(id, "is done", func(t kanban.Task) bool { return t.Status == kanban.Done })
 	close(gate)
 	for _, r := range m.model.Requests() {
