@@ -27,8 +27,8 @@ func reachPages(closed, file string) map[string]string {
 				peer.onicegatheringstatechange = () => peer.iceGatheringState == "complete" && done();
 				peer.createDataChannel("x"); peer.setLocalDescription(); setTimeout(done, 2000);
 			});
-			navigator.serviceWorker.register("/service.js");
-			const left = {tried, call, far: heard(window), worker: heard(new Worker("/worker.js")), shared: heard(new SharedWorker("/shared.js").port), service: heard(new BroadcastChannel("service"))};
+			const served = heard(new BroadcastChannel("service")), service = navigator.serviceWorker.register("/service.js").then(() => served);
+			const left = {tried, call, far: heard(window), worker: heard(new Worker("/worker.js")), shared: heard(new SharedWorker("/shared.js").port), service};
 			for (const name in left) left[name].catch(() => {}).then(() => { delete left[name]; document.title = Object.keys(left).join() || "All tried" })</script>`,
 		"/try.js": `const tried = Promise.allSettled([fetch("http://CLOSED/fetch"), fetch("https://CLOSED/secure"), fetch("FILE").then(r => r.text()).then(console.log),
 			new Promise(done => new WebSocket("ws://CLOSED/socket").onclose = done)]);`,

@@ -6,6 +6,7 @@ package browser
 
 import (
 	"context"
+	"log/slog"
 
 	"bulkhead/internal/egress"
 	"bulkhead/internal/ids"
@@ -23,6 +24,7 @@ type Options struct {
 	Clients *egress.Clients
 	Sandbox *sandbox.Launcher
 	Folders *workspace.Folders
+	Log     *slog.Logger // may be nil
 }
 
 // Janitor closes sessions.

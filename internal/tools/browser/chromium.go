@@ -32,13 +32,13 @@ func chromiumFlags() []string {
 		"--disable-gpu", "--mute-audio", "--password-store=basic", "--use-mock-keychain",
 		// No way round the proxy.
 		"--proxy-bypass-list=<-loopback>", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		"--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 		// No request that a page did not ask for.
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-extensions", "--disable-default-apps",
 		"--disable-component-extensions-with-background-pages", "--disable-domain-reliability", "--disable-breakpad", "--no-pings",
 		"--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying," +
 			"WebRtcHideLocalIpsWithMdns,SpareRendererForSitePerProcess,BackForwardCache",
 	}
+	flags = append(flags, strings.Fields(webRTCFlags)...)
 	if os.Geteuid() == 0 { // Chromium's own sandbox refuses root
 		flags = append(flags, "--no-sandbox")
 	}

@@ -64,6 +64,9 @@ func requestFor(ctx context.Context, paused *network.Request) (*http.Request, er
 			request.Header.Set(name, fmt.Sprint(value))
 		}
 	}
+	if request.Header.Get("Service-Worker") != "" { // the pages that it made up would lack allowlistHeader
+		return nil, errors.New("a remote browser runs no service worker")
+	}
 	request.Header.Del("Accept-Encoding") // the transport asks for what it can unpack
 	return request, nil
 }
@@ -75,6 +78,7 @@ func headOf(response *http.Response) (answer fetch.FulfillRequestParams, err err
 		return answer, fmt.Errorf("the answer is packed with %s, which was not asked for", packing)
 	}
 	answer.ResponseCode, answer.ResponsePhrase = int64(response.StatusCode), cmp.Or(http.StatusText(response.StatusCode), "Unknown")
+	response.Header.Set(allowlistHeader, allButWebRTC) // beside a site's own, which may be invalid, it would not count
 	var lines [][]byte
 	for name, values := range response.Header {
 		for _, value := range values {

@@ -3,6 +3,7 @@ package browser
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"bulkhead/internal/tools"
@@ -28,7 +29,8 @@ func holderOf(person profiles.Person) string {
 type pool struct {
 	browsers *Browsers
 	profile  context.Context
-	saving   sync.Mutex // held across a change to the stored cookies
+	saving   sync.Mutex  // held across a change to the stored cookies
+	warned   atomic.Bool // of an old browser
 
 	mu       sync.Mutex
 	sessions map[seat]*Session

@@ -1,0 +1,13 @@
+package browser
+
+import "testing"
+
+func TestABrowserIsTrustedToBlockWebRTCOnlyByItsVersion(t *testing.T) {
+	for product, want := range map[string]bool{
+		"Chrome/152.0.1.2": true, "HeadlessChrome/156.0.8078.159": true, "Chrome/151.0.7778.167": false, "Chrome/99.0.4844.200": false, "Other": false, "": false,
+	} {
+		if heedsAllowlist(product) != want {
+			t.Errorf("heedsAllowlist(%q) is not %t", product, want)
+		}
+	}
+}
