@@ -24,7 +24,7 @@ func BenchmarkHistory(b *testing.B) {
 func besideHistory(b *testing.B, database string, messages int) {
 	s := e2e.New(b, database)
 	s.Args = []string{"--log-level", "info"}
-	w := newWorkload(b, s.Start(), 4, 4, 128_000)
+	w := newWorkload(b, s.Start(), 4, 2, 128_000)
 	w.each(b, 1, (*seat).chat)
 	s.Stop()
 	seedHistory(b, s, messages)
@@ -32,17 +32,18 @@ func besideHistory(b *testing.B, database string, messages int) {
 	w.awaitSweep(b)
 	b.ReportMetric(1000*s.Metric(serverCPU), "cpu-ms/start")
 	w.each(b, 2, (*seat).everyKind)
+	rounds := scaled(b, "BULKHEAD_TEST_HISTORY_ROUNDS", 10)
 	for _, kind := range []struct {
 		name  string
-		times int
+		times int // in a round
 		turn  func(*seat)
-	}{{"chat", 40, (*seat).chat}, {"new-chat", 20, (*seat).newChat}, {"tool", 10, (*seat).tool}, {"job", 10, (*seat).job}, {"task", 5, (*seat).task}} {
+	}{{"chat", 8, (*seat).chat}, {"new-chat", 4, (*seat).newChat}, {"tool", 2, (*seat).tool}, {"job", 2, (*seat).job}, {"task", 1, (*seat).task}} {
 		var before postgresUse
 		if database != "" {
 			before = readPostgresUse(b, database)
 		}
-		cpu, turns := s.Metric(serverCPU), float64(kind.times*len(w.seats))
-		w.each(b, kind.times, kind.turn)
+		cpu, turns := s.Metric(serverCPU), float64(rounds*kind.times*len(w.seats))
+		w.each(b, rounds*kind.times, kind.turn)
 		b.ReportMetric(1000*(s.Metric(serverCPU)-cpu)/turns, "cpu-ms/"+kind.name)
 		if database != "" {
 			after := readPostgresUse(b, database)

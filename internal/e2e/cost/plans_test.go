@@ -55,8 +55,9 @@ func TestNoTurnAndNoStartReadsATableThatGrows(t *testing.T) {
 			prompt := s.unique("errand")
 			s.expect("echo: "+prompt, func() { s.addJob("in 1s", prompt) })
 		})
-		for _, state := range []string{"pending", "failed"} {
-			s.Do(http.MethodGet, e2e.ProfilePath("p0", "deliveries?state="+state), nil).Want(http.StatusOK)
+		s.Do(http.MethodGet, e2e.ProfilePath("p0", "deliveries?state=pending"), nil).Want(http.StatusOK)
+		if failed := e2e.Items[struct{ State string }](s.Do(http.MethodGet, e2e.ProfilePath("p0", "deliveries?state=failed"), nil)); len(failed) != 1 || failed[0].State != "failed" {
+			t.Errorf("the history has one failed delivery, and the list has %v", failed)
 		}
 		w.awaitSweep(t)
 		s.Stop()

@@ -25,7 +25,7 @@ INSERT INTO events (profile_id, session_id, seq, kind, created_at, detail, text)
 INSERT INTO inbox (profile_id, session_id, external_id, state, person, running_on, deaths, stopped, message_seq, outcome_seq, received_at, body)
     SELECT profile_id, session_id, 'old' || i, 'done', 'telegram:' || chat, 'gone', 0, FALSE, 1000 + 2 * i, 1001 + 2 * i, :then + i, '' FROM turns;
 INSERT INTO outbox (profile_id, platform, bot, chat, thread, reply_to, state, next_part, sending, attempts, unknowns, may_duplicate, not_before, platform_ids, error, created_at, parts)
-    SELECT profile_id, 'telegram', '100000', chat, '', '', 'sent', 1, FALSE, 0, 0, FALSE, 0, CAST(i AS TEXT), '', :then + i, '' FROM turns;
+    SELECT profile_id, 'telegram', '100000', chat, '', '', CASE i WHEN 0 THEN 'failed' WHEN 1 THEN 'unknown' ELSE 'sent' END, 1, FALSE, 0, 0, FALSE, 0, CAST(i AS TEXT), '', :then + i, '' FROM turns;
 INSERT INTO audit (at, actor, action, profile_id, profile, target, outcome, code)
     SELECT :then + i, 'telegram:100', 'tool.call', profile_id, name, 'read_file', 'ok', '' FROM owned;
 INSERT INTO usage (profile_id, day, model, kind, person, calls, input, output, cached, cache_writes, cost, held_calls, held_input, held_output, held_cost, lesson, batch)
