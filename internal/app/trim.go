@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	trimName    = "app.trim"
-	trickleName = "gateway.menu" // many bots register theirs over many seconds, which is no burst
-	trimAfter   = time.Second    // of quiet
-	// Idle connections have closed by then. They are most of a quiet bot's memory.
+	trimName  = "app.trim"
+	menuName  = "gateway.menu"
+	trimAfter = time.Second // of quiet
+	// Idle connections have closed by then.
 	settleAfter = egress.IdleTimeout + 5*time.Second
 	trimWorth   = 4 << 20 // bytes allocated since the last trim
 )
@@ -37,7 +37,7 @@ func (t *trimmer) workEnded(name string) {
 	}
 	if t.armed.CompareAndSwap(false, true) {
 		spawn.After(t.ctx, trimName, trimAfter, t.trimIfQuiet)
-	} else if name != trickleName {
+	} else if name != menuName && name != egress.SweepName { // with many bots these trickle, which is no burst
 		t.busy.Store(true)
 	}
 }

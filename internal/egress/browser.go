@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +25,7 @@ func (c *Clients) Check(ctx context.Context, address *url.URL, serverDials bool)
 	if err != nil {
 		return err
 	}
-	port, err := strconv.ParseUint(cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]), 10, 16)
+	port, err := strconv.ParseUint(portOf(address), 10, 16)
 	if err != nil {
 		return errors.New("the port must be from 1 to 65535")
 	}

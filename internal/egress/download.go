@@ -15,11 +15,15 @@ const maxDownloadRedirects = 10
 
 // Origin is an address's scheme, host and port, spelled in one way.
 func Origin(u *url.URL) string {
-	usual := "80"
+	port := ":" + portOf(u)
+	return u.Scheme + "://" + strings.ToLower(strings.TrimSuffix(u.Host, port)) + port
+}
+
+func portOf(u *url.URL) string {
 	if u.Scheme == "https" {
-		usual = "443"
+		return cmp.Or(u.Port(), "443")
 	}
-	return u.Scheme + "://" + strings.ToLower(strings.TrimSuffix(u.Host, ":"+cmp.Or(u.Port(), usual))) + ":" + cmp.Or(u.Port(), usual)
+	return cmp.Or(u.Port(), "80")
 }
 
 // Download gets an address that the operator of ctx's profile configured, and follows redirects to any origin.
@@ -32,7 +36,7 @@ func (c *Clients) Download(ctx context.Context, address *url.URL, header http.He
 	}
 	for range maxDownloadRedirects + 1 {
 		header = header.Clone()
-		header.Set("Accept-Encoding", "identity") // or the transport would unpack a .gz that is served as an encoding
+		header.Set("Accept-Encoding", "identity") // the checksum is of the file as it was published
 		response, err := client.Transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: address, Header: header}).WithContext(ctx))
 		if err != nil {
 			return nil, fmt.Errorf("cannot reach %s: %w", address.Host, err)

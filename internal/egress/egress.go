@@ -19,11 +19,12 @@ import (
 // IdleTimeout is how long an unused connection stays open.
 const IdleTimeout = time.Minute
 
+// SweepName is the name of the goroutines that close unused connections.
+const SweepName = "egress.sweep"
+
 const (
 	connectTimeout = 15 * time.Second
 	maxRedirects   = 5
-	// A thousand bots each hold a connection open, and their requests' headers are small.
-	bufferBytes = 1 << 10
 )
 
 // Clients has the clients and the proxy of each profile.
@@ -37,7 +38,9 @@ type Clients struct {
 // NewClients makes an empty set.
 func NewClients() *Clients {
 	c := &Clients{resolver: &net.Resolver{}}
-	c.trusted.Build = func(context.Context) (*http.Client, error) { return NewClient(), nil }
+	c.trusted.Build = func(ctx context.Context) (*http.Client, error) {
+		return &http.Client{CheckRedirect: sameOriginOnly, Transport: &transport{owner: ctx}}, nil
+	}
 	c.trusted.Drop = (*http.Client).CloseIdleConnections
 	c.guarded.Build, c.guarded.Drop = c.newGuarded, (*http.Client).CloseIdleConnections
 	c.proxies.Build, c.proxies.Drop = c.newProxy, func(p *Proxy) { p.transport.CloseIdleConnections() }
@@ -54,10 +57,7 @@ func NewClient() *http.Client {
 		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: connectTimeout,
-		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     IdleTimeout,
-		ReadBufferSize:      bufferBytes,
-		WriteBufferSize:     bufferBytes,
 	}}
 }
 
