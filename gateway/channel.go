@@ -181,8 +181,8 @@ func (c *chatChannel) syncReceiver(ctx context.Context, info *profiles.Info, sec
 	case c.receiver == nil:
 		c.receiver = spawn.NewGroup(ctx, nil)
 		c.setState(stateConnecting)
-		// These fail only if the profile has stopped.
-		_ = spawn.Go(c.receiver.Attach(ctx), "gateway.menu", func(ctx context.Context) { c.registerCommands(ctx, bot) })
+		c.offerMenu(c.receiver.Attach(ctx), bot)
+		// It fails only if the profile has stopped.
 		_ = spawn.Go(c.receiver.Attach(ctx), "gateway.receiver", func(ctx context.Context) {
 			err := spawn.Try(func() error { return bot.Receive(ctx, chatInbox{c, bot}) })
 			if ctx.Err() == nil && err != nil {

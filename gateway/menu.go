@@ -30,14 +30,19 @@ func (g *Gateway) menu() (menu []channel.Command) {
 	return menu
 }
 
-// registerCommands gives the platform its menu. It runs beside a bot's receiver, and ends with it.
-func (c *chatChannel) registerCommands(ctx context.Context, bot channel.Bot) {
-	registrar, ok := bot.(channel.Registrar)
-	if !ok || !spawn.Sleep(ctx, menuDelay) || !spawn.Sleep(ctx, c.menuTurn()) {
-		return
+// offerMenu soon gives the platform its menu, unless ctx's owner, the bot's receiver, stops first.
+func (c *chatChannel) offerMenu(ctx context.Context, bot channel.Bot) {
+	const name = "gateway.menu"
+	if registrar, ok := bot.(channel.Registrar); ok {
+		spawn.After(ctx, name, menuDelay, func(ctx context.Context) { // by when the other profiles have started
+			spawn.After(ctx, name, c.menuTurn(), func(ctx context.Context) { c.registerCommands(ctx, bot.ID(), registrar) })
+		})
 	}
+}
+
+func (c *chatChannel) registerCommands(ctx context.Context, botID string, registrar channel.Registrar) {
 	for attempt := 1; ; attempt++ {
-		err := c.register(ctx, bot.ID(), registrar)
+		err := c.register(ctx, botID, registrar)
 		if err == nil || ctx.Err() != nil {
 			return
 		}
