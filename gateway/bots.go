@@ -12,8 +12,7 @@ import (
 const stopMark = ""
 
 func hopsIn(tx *store.Tx, at origin) ([]string, error) {
-	return store.Collect(tx, `SELECT message_id FROM bot_hops WHERE profile_id = $1 AND platform = $2 AND chat = $3`, store.Args{at.Platform, at.Chat},
-		func(id *string) []any { return []any{id} })
+	return store.Column[string](tx, `SELECT message_id FROM bot_hops WHERE profile_id = $1 AND platform = $2 AND chat = $3`, at.Platform, at.Chat)
 }
 
 func addHop(tx *store.Tx, at origin, id string) error {
@@ -23,7 +22,7 @@ func addHop(tx *store.Tx, at origin, id string) error {
 
 // lockBot puts a bot's transactions in order.
 func lockBot(tx *store.Tx, platform string) error {
-	_, err := store.Collect(tx, tx.Locking(`SELECT platform FROM bot_claims WHERE profile_id = $1 AND platform = $2`), store.Args{platform}, func(p *string) []any { return []any{p} })
+	_, err := store.Column[string](tx, tx.Locking(`SELECT platform FROM bot_claims WHERE profile_id = $1 AND platform = $2`), platform)
 	return err
 }
 

@@ -1,13 +1,13 @@
 package gateway
 
 import (
-	"regexp"
 	"strings"
 
 	"bulkhead/internal/channel"
+	"bulkhead/internal/lazy"
 )
 
-var slashWord = regexp.MustCompile("(^|[\\s`(])/[a-z]+\\b")
+var slashWord = lazy.Regexp("(^|[\\s`(])/[a-z]+\\b")
 
 // spell writes the commands in one of the gateway's own texts as they can be typed on the platform.
 func (c *chatChannel) spell(text string) string {

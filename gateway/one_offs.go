@@ -47,9 +47,9 @@ func (in *intake) enqueueOnce(tx *store.Tx, o oneOff, m *message) (fresh bool, f
 
 // sweep deletes a few expired one-offs. New ones set it off, so an idle profile needs no timer.
 func (t *tenant) sweep(ctx context.Context) {
-	expired, err := store.Collect(t.options.DB.Read(ctx), `SELECT o.session_id FROM one_offs o WHERE o.profile_id = $1 AND o.expires_at < $2
+	expired, err := store.Column[string](t.options.DB.Read(ctx), `SELECT o.session_id FROM one_offs o WHERE o.profile_id = $1 AND o.expires_at < $2
 		AND NOT EXISTS (SELECT 1 FROM inbox i WHERE i.profile_id = $1 AND i.session_id = o.session_id AND i.state = 'open') ORDER BY o.expires_at LIMIT $3`,
-		store.Args{time.Now(), sweepBatch}, func(id *string) []any { return []any{id} })
+		time.Now(), sweepBatch)
 	for _, session := range expired {
 		err = errors.Join(err, t.dropOneOff(ctx, session))
 	}

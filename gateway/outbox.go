@@ -77,6 +77,7 @@ type outboxRow struct {
 	doubtSince                time.Time
 	turn                      string
 	frames                    []frame
+	followed                  bool // by another pending row, when it was read
 }
 
 // partKey is the Key of the next part. The time sets it apart from a row that had the same id, in this database or another.
@@ -98,9 +99,10 @@ func nextDelivery(tx *store.Tx, platform, chat string) (*outboxRow, error) {
 	row := &outboxRow{}
 	var parts, frames []byte
 	err := tx.Get(`SELECT `+deliveryColumns+`, bot, reply_to, platform_ids, sending, attempts, unknowns, parts, doubt_since, turn, frames,
-		(SELECT COALESCE(max(not_before), 0) FROM outbox WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND not_before > 0) FROM outbox
+		(SELECT COALESCE(max(not_before), 0) FROM outbox WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND not_before > 0),
+		EXISTS (SELECT 1 FROM outbox WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND state = 'pending' AND id > first.id) FROM outbox first
 		WHERE profile_id = $1 AND platform = $2 AND chat = $3 AND state = 'pending' ORDER BY id LIMIT 1`, store.Args{platform, chat},
-		append(row.columns(), &row.bot, &row.replyTo, &row.platformIDs, &row.sending, &row.attempts, &row.unknowns, &parts, &row.doubtSince, &row.turn, &frames, &row.NotBefore)...)
+		append(row.columns(), &row.bot, &row.replyTo, &row.platformIDs, &row.sending, &row.attempts, &row.unknowns, &parts, &row.doubtSince, &row.turn, &frames, &row.NotBefore, &row.followed)...)
 	if errors.Is(err, store.ErrNoRows) {
 		return nil, nil
 	}

@@ -18,8 +18,8 @@ const (
 	noAnswer    = "?" // stands among the platform's ids for a part whose outcome is unknown
 )
 
-// deliverNext takes a chat's oldest pending row to its end, and reports whether there was one.
-func (c *chatChannel) deliverNext(ctx context.Context, chat string) (found bool, err error) {
+// deliverNext takes a chat's oldest pending row to its end, and reports whether another was behind it.
+func (c *chatChannel) deliverNext(ctx context.Context, chat string) (more bool, err error) {
 	row, err := nextDelivery(c.options.DB.Read(ctx), c.platform.Name(), chat)
 	if err != nil || row == nil {
 		return false, err
@@ -34,7 +34,7 @@ func (c *chatChannel) deliverNext(ctx context.Context, chat string) (found bool,
 			break
 		}
 		if row.isSpent() {
-			return true, c.options.DB.Persist(ctx, row.delete)
+			return row.followed, c.options.DB.Persist(ctx, row.delete)
 		}
 		err = c.sendPart(ctx, row)
 	}
@@ -45,7 +45,7 @@ func (c *chatChannel) deliverNext(ctx context.Context, chat string) (found bool,
 	case row.State == deliveryUnknown:
 		c.tellHome(ctx, row.State, "A message to chat "+chat+" may not have arrived: "+row.Error)
 	}
-	return true, err
+	return row.followed, err
 }
 
 func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {

@@ -10,7 +10,7 @@ import (
 
 // lane sends one chat's rows in order. It has a goroutine only while it can make progress.
 type lane struct {
-	depth   int // rows to send, as far as is known. Only a read that finds none ends the lane
+	depth   int // rows to send, as far as is known. Only a read that finds no further one ends the lane
 	running bool
 	woken   bool // since it was borrowed, or since its last read began
 }
@@ -81,9 +81,9 @@ func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
 		c.mu.Lock()
 		l.woken = false
 		c.mu.Unlock()
-		found := false
+		more := false
 		err := spawn.Try(func() (err error) {
-			found, err = c.deliverNext(ctx, chat)
+			more, err = c.deliverNext(ctx, chat)
 			return err
 		})
 		if err != nil && !errors.Is(err, errParked) && ctx.Err() == nil {
@@ -92,10 +92,10 @@ func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
 			failures++
 		}
 		c.mu.Lock()
-		finished := err == nil && !found && !l.woken
+		finished := err == nil && !more && !l.woken
 		if finished {
 			delete(c.lanes, chat)
-		} else if err == nil && found {
+		} else if err == nil {
 			l.depth, failures = max(0, l.depth-1), 0
 		}
 		running := !finished && c.bot != nil && ctx.Err() == nil && (err == nil || !c.isDraining())

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"bulkhead/internal/agent"
 	"bulkhead/internal/channel"
 	"bulkhead/internal/ids"
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/sessions"
 	"bulkhead/internal/spawn"
 )
@@ -23,7 +23,7 @@ const (
 )
 
 // toolName keeps what a model makes up out of a progress line.
-var toolName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+var toolName = lazy.Regexp(`^[\w.-]{1,64}$`)
 
 // streams are a channel's answers in the making.
 type streams struct {

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"mime/multipart"
 	"net/http"
 	"net/url"
@@ -107,12 +107,11 @@ func (b *bot) get(ctx context.Context, path string) ([]byte, *channel.SendError)
 		}
 		return nil, failure
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, media.MaxBytes+1))
-	if err != nil {
-		return nil, &channel.SendError{Verdict: channel.Retry, Reason: "it was cut short: " + err.Error()}
-	}
-	if len(data) > media.MaxBytes {
+	data, err := media.Read(response.Body)
+	if errors.Is(err, media.ErrTooLarge) {
 		return nil, &channel.SendError{Verdict: channel.Refused, Reason: "the file is too big"}
+	} else if err != nil {
+		return nil, &channel.SendError{Verdict: channel.Retry, Reason: "it was cut short: " + err.Error()}
 	}
 	return data, nil
 }

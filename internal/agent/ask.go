@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"time"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/llm"
 	"bulkhead/internal/sessions"
 	"bulkhead/internal/spawn"
@@ -18,7 +18,7 @@ import (
 // codeTruncated marks a step that the output limit cut, whose calls must not run.
 const codeTruncated = "truncated"
 
-var takesNoPictures = regexp.MustCompile(`(?i)image.input|image_url|multi-?modal|vision|not support images|text.only`)
+var takesNoPictures = lazy.Regexp(`(?i)image.input|image_url|multi-?modal|vision|not support images|text.only`)
 
 // setback is one model's failure to answer.
 type setback struct {

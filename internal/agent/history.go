@@ -32,7 +32,8 @@ type history struct {
 
 // loadHistory reads no more than limit tokens of earlier turns, so a turn costs the same however long its session is.
 func loadHistory(tx *store.Tx, session string, state sessions.State, messageSeq int64, limit int) (*history, error) {
-	r := &historyReader{messageSeq: messageSeq, limit: limit}
+	const mostAhead = 512 // events to make room for
+	r := &historyReader{messageSeq: messageSeq, limit: limit, events: make([]sessions.Event, 0, min(max(state.Last-state.After, 0), mostAhead))}
 	err := state.Visit(tx, r.take)
 	if err != nil {
 		return nil, err
@@ -94,10 +95,11 @@ func (r *historyReader) history(session string, after int64) *history {
 		r.events = r.events[1+slices.IndexFunc(r.events[1:], func(e sessions.Event) bool { return e.Kind == sessions.Message }):]
 		h.after = r.events[0].Seq - 1
 	}
-	if len(r.summarised) > 0 {
-		h.events = r.summarised[:1:1]
+	all := r.events
+	if h.events = all[:0]; len(r.summarised) > 0 { // without a summary they are filtered in place
+		all, h.events = slices.Concat(r.summarised, r.events), r.summarised[:1:1]
 	}
-	for _, event := range slices.Concat(r.summarised, r.events) {
+	for _, event := range all {
 		if event.Seq >= r.messageSeq {
 			h.turn = append(h.turn, event)
 		}

@@ -2,15 +2,15 @@ package agent
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
+	"bulkhead/internal/lazy"
 	"bulkhead/internal/store"
 	"bulkhead/secrets"
 )
 
 // jsonString matches a string of JSON, or as much of one as came before a cut.
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\u[[:xdigit:]]{4}|\\[^u])*"?`)
+var jsonString = lazy.Regexp(`"(?:[^"\\]|\\u[[:xdigit:]]{4}|\\[^u])*"?`)
 
 // scrubJSON also finds the secrets that escapes hide from a search of the text, but not from
 // whoever decodes it. The text need not be valid, and is unchanged if it holds none.

@@ -30,6 +30,7 @@ type Metrics struct {
 	SlowSockets   prometheus.Counter
 	Commits       prometheus.Counter
 	Writes        prometheus.Counter
+	Statements    prometheus.Counter
 
 	registry *prometheus.Registry
 	prefixed prometheus.Registerer
@@ -74,6 +75,7 @@ func New() *Metrics {
 	m.Sockets = gauge("websockets", "Open WebSockets.").WithLabelValues()
 	m.SlowSockets = counter("websockets_dropped_total", "WebSockets dropped for reading too slowly.").WithLabelValues()
 	m.Commits = counter("database_commits_total", "Database commits.").WithLabelValues()
+	m.Statements = counter("database_statements_total", "Database statements, without those that begin and end transactions.").WithLabelValues()
 	m.Writes = counter("database_writes_total", "Database writes. On SQLite several share a commit.").WithLabelValues()
 
 	// An alert on an increase needs the series to exist at zero.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	quickjson "github.com/segmentio/encoding/json"
+
 	"bulkhead/internal/llm"
 	"bulkhead/internal/store"
 )
@@ -88,8 +90,11 @@ func Append(tx *store.Tx, session string, event *Event) error {
 		return err
 	}
 	event.At, event.Text = time.Now().UTC().Truncate(time.Microsecond), store.CleanText(event.Text)
-	if err := tx.Get(`UPDATE sessions SET last_seq = last_seq + 1, updated_at = $3 WHERE profile_id = $1 AND id = $2 RETURNING last_seq`,
-		store.Args{session, event.At}, &event.Seq); err != nil {
+	count, args := `UPDATE sessions SET last_seq = last_seq + 1, updated_at = $3 WHERE profile_id = $1 AND id = $2 RETURNING last_seq`, store.Args{session, event.At}
+	if event.Kind == Message { // Ensure set the time when it arrived, and each change rewrites two indexes
+		count, args = `UPDATE sessions SET last_seq = last_seq + 1 WHERE profile_id = $1 AND id = $2 RETURNING last_seq`, args[:1]
+	}
+	if err := tx.Get(count, args, &event.Seq); err != nil {
 		return err
 	}
 	_, err = tx.Exec(`INSERT INTO events (profile_id, session_id, seq, kind, created_at, detail, text) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
@@ -216,5 +221,5 @@ func scanEvent(row store.Row, more ...any) (event Event, err error) {
 		return event, err
 	}
 	event.Kind = Kind(kind)
-	return event, json.Unmarshal(detail, &event.Detail)
+	return event, quickjson.Unmarshal(detail, &event.Detail) // each turn decodes its whole history
 }

@@ -33,7 +33,7 @@ func (db *DB) bulk(ctx context.Context, options *sql.TxOptions, fn func(*Bulk) e
 		return wrap(err)
 	}
 	defer func() { _ = tx.Rollback() }() // does nothing after a commit
-	b := &Bulk{tx: tx, Tx: &Tx{ctx: ctx, runner: direct{on: tx, within: ctx}, dialect: db.dialect, attempt: &attempt{}}}
+	b := &Bulk{tx: tx, Tx: db.newTx(ctx, direct{on: tx, within: ctx})}
 	if db.Shared() {
 		if _, err := b.Exec(`SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0`); err != nil {
 			return err

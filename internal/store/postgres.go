@@ -20,6 +20,7 @@ const (
 	postgresConnections = 16
 	controlConnections  = 3
 	postgresTimeout     = 30 * time.Second // for one read or write, so that a silent network cannot hold it for ever
+	planLifetime        = 10 * time.Minute // a connection keeps the plans that it made while tables were small
 )
 
 // postgresEngine runs writes side by side: PostgreSQL groups their commits itself.
@@ -63,6 +64,7 @@ func newPool(config *pgx.ConnConfig, size int, options ...stdlib.OptionOpenDB) *
 	pool := stdlib.OpenDB(*config, options...)
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
+	pool.SetConnMaxLifetime(planLifetime)
 	return pool
 }
 

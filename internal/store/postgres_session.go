@@ -102,7 +102,7 @@ func (db *DB) Notify(ctx context.Context, payloads []string) error {
 // Control returns a handle for what keeps PostgreSQL's nodes together. Each statement commits by itself,
 // on connections that no transaction can use up.
 func (db *DB) Control(ctx context.Context) *Tx {
-	return &Tx{ctx: ctx, runner: direct{on: db.engine.(*postgresEngine).control}, dialect: db.dialect, attempt: &attempt{}}
+	return db.newTx(ctx, direct{on: db.engine.(*postgresEngine).control})
 }
 
 // exclusively runs fn while no other node does.

@@ -55,7 +55,7 @@ func Tables(ctx context.Context, version int64) ([]Table, error) {
 	if err := (&DB{pool: pool, dialect: sqliteDialect}).MigrateTo(ctx, version); err != nil {
 		return nil, err
 	}
-	tx := &Tx{ctx: ctx, runner: direct{on: pool}, dialect: sqliteDialect}
+	tx := &Tx{ctx: ctx, runner: direct{on: pool}, dialect: sqliteDialect, attempt: &attempt{}}
 	var tables []Table
 	err = tx.Each(`SELECT m.name, c.name, c.type, c."notnull", c.pk = 1 AND c.type = 'INTEGER' FROM sqlite_master m, pragma_table_info(m.name) c
 		WHERE m.name IN (SELECT name FROM pragma_table_list WHERE type = 'table') AND m.name NOT IN ('sqlite_sequence', 'schema_versions')

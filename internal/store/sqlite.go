@@ -19,6 +19,7 @@ import (
 const (
 	sqliteReaders = 4
 	maxBatch      = 256 // writes in one commit
+	beginWriting  = "BEGIN IMMEDIATE"
 )
 
 // sqliteEngine has one writer goroutine. It puts the writes that arrived during the last commit
@@ -119,24 +120,13 @@ func (e *sqliteEngine) commitAll(ctx context.Context) {
 	}
 }
 
-// commit runs each write in a savepoint, so that one failure leaves the others standing.
 func (e *sqliteEngine) commit(ctx context.Context, batch []*pendingWrite) error {
-	if err := e.control(ctx, "BEGIN IMMEDIATE"); err != nil {
+	if err := e.control(ctx, beginWriting); err != nil {
 		return err
 	}
 	writes := &untilBroken{runner: e.writes}
-	for _, w := range batch {
-		if err := e.control(ctx, "SAVEPOINT one"); err != nil {
-			return err
-		}
-		if w.err = spawn.Try(func() error { return w.fn(writes) }); writes.broken != nil {
-			return wrap(writes.broken)
-		} else if w.err != nil {
-			if err := e.control(ctx, "ROLLBACK TO one"); err != nil {
-				return err
-			}
-		}
-		if err := e.control(ctx, "RELEASE one"); err != nil {
+	for i, w := range batch {
+		if err := e.apply(ctx, w, writes, i == 0); err != nil {
 			return err
 		}
 	}
@@ -145,6 +135,24 @@ func (e *sqliteEngine) commit(ctx context.Context, batch []*pendingWrite) error 
 	}
 	e.metrics.Commits.Inc()
 	return nil
+}
+
+// apply runs a write in a savepoint, so that its failure leaves the others standing. The first needs none, which spares a copy of each page.
+func (e *sqliteEngine) apply(ctx context.Context, w *pendingWrite, writes *untilBroken, first bool) error {
+	var before, kept []string
+	undone := []string{"ROLLBACK", beginWriting}
+	if !first {
+		before, kept, undone = []string{"SAVEPOINT one"}, []string{"RELEASE one"}, []string{"ROLLBACK TO one", "RELEASE one"}
+	}
+	if err := e.control(ctx, before...); err != nil {
+		return err
+	}
+	if w.err = spawn.Try(func() error { return w.fn(writes) }); writes.broken != nil {
+		return wrap(writes.broken)
+	} else if w.err != nil {
+		return e.control(ctx, undone...)
+	}
+	return e.control(ctx, kept...)
 }
 
 // untilBroken runs nothing after a failure of the disk. SQLite may have rolled the transaction back,
@@ -185,9 +193,13 @@ func sqliteCode(err error) int {
 	return sqlite3.SQLITE_OK
 }
 
-func (e *sqliteEngine) control(ctx context.Context, statement string) error {
-	_, err := e.writes.exec(ctx, statement, nil)
-	return wrap(err)
+func (e *sqliteEngine) control(ctx context.Context, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := e.writes.exec(ctx, statement, nil); err != nil {
+			return wrap(err)
+		}
+	}
+	return nil
 }
 
 func (e *sqliteEngine) close() error {

@@ -88,8 +88,9 @@ func (db *DB) Kind() string { return string(db.dialect) }
 // Read returns a handle for queries in ctx's profile, whose id it binds to $1.
 // If ctx has no scope, each of them fails.
 func (db *DB) Read(ctx context.Context) *Tx {
-	scope, err := db.scope(ctx)
-	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect, scope: scope, refusal: err, attempt: &attempt{}}
+	tx := db.ReadAll(ctx)
+	tx.scope, tx.refusal = db.scope(ctx)
+	return tx
 }
 
 // Write runs fn in a durable transaction in ctx's profile, whose id it binds to $1.
@@ -103,8 +104,10 @@ func (db *DB) Write(ctx context.Context, fn func(tx *Tx) error) error {
 }
 
 // ReadAll is Read for what belongs to no one profile. It binds nothing.
-func (db *DB) ReadAll(ctx context.Context) *Tx {
-	return &Tx{ctx: ctx, runner: db.engine.reader(), dialect: db.dialect, attempt: &attempt{}}
+func (db *DB) ReadAll(ctx context.Context) *Tx { return db.newTx(ctx, db.engine.reader()) }
+
+func (db *DB) newTx(ctx context.Context, on runner) *Tx {
+	return &Tx{ctx: ctx, runner: on, dialect: db.dialect, attempt: &attempt{metrics: db.metrics}}
 }
 
 // WriteAll is Write for what belongs to no one profile. It binds nothing.
@@ -113,7 +116,8 @@ func (db *DB) WriteAll(ctx context.Context, fn func(tx *Tx) error) error {
 }
 
 func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) error) error {
-	tx := &Tx{ctx: ctx, dialect: db.dialect, scope: scope, attempt: &attempt{}}
+	tx := db.newTx(ctx, nil)
+	tx.scope = scope
 	err := db.engine.write(ctx, func(r runner) error {
 		tx.runner = r
 		return fn(tx)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"bulkhead/internal/metrics"
 	"bulkhead/profiles"
 )
 
@@ -27,6 +28,7 @@ type Tx struct {
 
 // attempt is what the handles of one transaction share.
 type attempt struct {
+	metrics   *metrics.Metrics // nil for a file that is only inspected
 	repeated  bool
 	announced int64
 	committed []func()
@@ -189,6 +191,9 @@ func (tx *Tx) bind(query string, args []any) ([]any, error) {
 			}
 		}
 		bound = append(bound, arg)
+	}
+	if tx.metrics != nil {
+		tx.metrics.Statements.Inc()
 	}
 	return bound, nil
 }
