@@ -11,6 +11,25 @@ import (
 	"bulkhead/internal/e2e"
 )
 
+const (
+	codeDied = "turn_died"
+	// diedNotice stands for any wording of the notice that a turn or run died three times.
+	diedNotice = "(given up)"
+)
+
+func saysDied(text string) bool {
+	return strings.Contains(text, "died 3 times") || strings.Contains(text, codeDied)
+}
+
+// audit waits for the work that was accepted, and checks all that came of it.
+func (w *world) audit() {
+	w.auditJobs()
+	w.auditTasks()
+	w.auditTranscripts()
+	w.auditChats()
+	w.auditLogs()
+}
+
 // all reads every page of a list.
 func all[T any](w *world, path string) (items []T) {
 	w.t.Helper()
@@ -83,6 +102,10 @@ func (w *world) auditJobs() {
 				p.outputs = append(p.outputs, run.Output)
 				w.count("job runs", 1)
 				w.count("job occurrences that a late run stood for", run.Occurrences-1)
+			case run.Status == "failed" && saysDied(run.Error):
+				if w.count(givenUp, 1); !slices.Contains(p.outputs, diedNotice) { // a job tells of one failure an hour
+					p.outputs = append(p.outputs, diedNotice)
+				}
 			case run.Status == "skipped":
 				w.count("job occurrences skipped while a run went on", run.Occurrences)
 			default:
@@ -97,7 +120,7 @@ type task struct {
 	Runs       []struct{ Outcome, Error string }
 }
 
-// auditTasks covers those too that were stored without an answer.
+// auditTasks wants each task once, though its request may have been repeated, and done in one run.
 func (w *world) auditTasks() {
 	var tasks []task
 	w.eventually("every task is done", func() bool {
@@ -109,6 +132,9 @@ func (w *world) auditTasks() {
 			w.t.Errorf("lost: task %s", id)
 		}
 	}
+	if len(tasks) > len(w.tasks) {
+		w.t.Errorf("repeated: the board has %d tasks, of %d that were asked for", len(tasks), len(w.tasks))
+	}
 	for _, listed := range tasks {
 		t := e2e.Decode[task](w.nodes[0].Do(http.MethodGet, board+"/tasks/"+listed.ID, nil).Want(http.StatusOK))
 		if len(t.Runs) != 1 || t.Runs[0].Outcome != "completed" {
@@ -118,14 +144,25 @@ func (w *world) auditTasks() {
 	w.count("tasks", len(tasks))
 }
 
-func (c *conversation) replies() (all []string) {
-	for _, text := range c.accepted {
-		all = append(all, replyTo(text, c.answerer))
+// transcript returns what people and the model said in a session.
+func (w *world) transcript(p *tenant, session string) (texts []string) {
+	for _, m := range all[e2e.Message](w, e2e.ProfilePath(p.name, "transcripts", session)) {
+		w.crossed("a transcript", p.name, m.Text)
+		switch {
+		case m.Role == "tool" && strings.Contains(m.Text, "outcome is unknown"):
+			w.count("tool calls whose outcome the model was told is unknown", 1)
+		case m.Role == "tool" && strings.Contains(m.Text, pageText):
+			w.count("tool calls with an effect and a saved result", 1)
+		case m.Code == codeDied:
+			texts = append(texts, diedNotice)
+		case m.Role != "tool" && m.Text != "":
+			texts = append(texts, m.Text)
+		}
 	}
-	return all
+	return texts
 }
 
-// auditTranscripts wants each accepted message once, in order, and followed by its one reply.
+// auditTranscripts wants each accepted message once, in order, and followed by its one reply or by the notice that it died.
 func (w *world) auditTranscripts() {
 	for _, p := range w.tenants {
 		w.eventually(p.name+" has answered all that it was sent", func() bool {
@@ -136,32 +173,38 @@ func (w *world) auditTranscripts() {
 	for _, p := range w.tenants {
 		transcripts := map[string][]string{} // by the first message
 		for _, session := range all[struct{ ID string }](w, e2e.ProfilePath(p.name, "sessions")) {
-			var texts []string
-			for _, m := range all[e2e.Message](w, e2e.ProfilePath(p.name, "transcripts", session.ID)) {
-				if w.crossed("a transcript", p.name, m.Text); m.Role != "tool" && m.Text != "" {
-					texts = append(texts, m.Text)
-				}
-			}
-			if len(texts) > 0 {
+			if texts := w.transcript(p, session.ID); len(texts) > 0 {
 				transcripts[texts[0]] = append(transcripts[texts[0]], texts...)
 			}
 		}
 		for _, c := range w.chats {
-			if c.answerer != p {
-				continue
+			if c.answerer == p {
+				w.auditConversation(c, transcripts)
 			}
-			var want []string
-			for i, reply := range c.replies() {
-				want = append(want, c.accepted[i], reply)
-			}
-			if len(want) == 0 {
-				w.t.Fatalf("no %s message of %s was accepted", c.kind, p.name)
-			}
-			w.sameOrder("the "+c.kind+" transcript of "+p.name, transcripts[want[0]], want)
-			w.count("messages", len(c.accepted))
-			w.count("messages: "+c.kind, len(c.accepted))
 		}
 	}
+	if w.counted("tool calls with an effect and a saved result") == 0 {
+		w.t.Error("no tool call reached the site, so none could be seen to run twice")
+	}
+}
+
+func (w *world) auditConversation(c *conversation, transcripts map[string][]string) {
+	if len(c.accepted) == 0 {
+		w.t.Fatalf("no %s message of %s was accepted", c.kind, c.answerer.name)
+	}
+	got := transcripts[c.accepted[0]]
+	var want []string
+	for i, text := range c.accepted {
+		outcome := replyTo(text, c.answerer)
+		if 2*i+1 < len(got) && got[2*i+1] == diedNotice {
+			outcome = diedNotice
+			w.count(givenUp, 1)
+		}
+		c.outcomes, want = append(c.outcomes, outcome), append(want, text, outcome)
+	}
+	w.sameOrder("the "+c.kind+" transcript of "+c.answerer.name, got, want)
+	w.count(messages, len(c.accepted))
+	w.count("messages: "+c.kind, len(c.accepted))
 }
 
 type delivery struct {
@@ -181,7 +224,7 @@ func (w *world) auditChats() {
 		w.auditChat(p, p, jobChat, p.outputs, deliveries)
 		for _, c := range w.chats {
 			if c.via == p {
-				w.auditChat(p, c.answerer, c.chat, c.replies(), deliveries)
+				w.auditChat(p, c.answerer, c.chat, c.outcomes, deliveries)
 			}
 		}
 	}
@@ -202,15 +245,26 @@ func (w *world) auditChat(via, author *tenant, chat int64, owed []string, delive
 		m.Text, _, _ = strings.Cut(m.Text, "\n\n(Late: ")
 		if strings.HasSuffix(m.Text, "…") {
 			copies["frames"]++
+		} else if saysDied(m.Text) {
+			copies[diedNotice]++
 		} else if copies[m.Text]++; copies[m.Text] == 1 {
 			firsts = append(firsts, m.Text)
 		}
 	}
-	var doubted int
+	var doubted, fewestNotices, mostNotices int
 	var arrived []string
 	for i, d := range deliveries {
 		if d.MayDuplicate {
 			doubted++
+		}
+		if owed[i] == diedNotice { // these all read alike, so they are only counted
+			if mostNotices++; d.MayDuplicate {
+				mostNotices++
+			}
+			if d.State != "unknown" {
+				fewestNotices++
+			}
+			continue
 		}
 		n := copies[owed[i]]
 		switch {
@@ -225,6 +279,9 @@ func (w *world) auditChat(via, author *tenant, chat int64, owed []string, delive
 		if n > 0 {
 			arrived = append(arrived, owed[i])
 		}
+	}
+	if n := copies[diedNotice]; n < fewestNotices || n > mostNotices {
+		w.t.Errorf("%s has %d notices of turns that died, want %d to %d", where, n, fewestNotices, mostNotices)
 	}
 	if copies["frames"] > doubted {
 		w.t.Errorf("%s keeps %d unfinished frames, and %d deliveries are in doubt", where, copies["frames"], doubted)

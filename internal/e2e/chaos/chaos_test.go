@@ -1,18 +1,18 @@
-// Package chaos_test runs three nodes and a PostgreSQL under load, breaks them in a seeded order, and then audits what happened.
+// Package chaos_test breaks servers under load in a seeded order, and then audits what happened.
+// One test has three nodes and a PostgreSQL, and many kinds of fault. The other kills a single node, on each database.
 //
-// By default each kind of fault comes once. For another order, a longer run or another lease:
+// By default each kind of fault or kill comes once. For another order, a longer run or another lease:
 //
-//	BULKHEAD_TEST_CHAOS=seed=7,length=5m,lease=10s go test -v -timeout 20m ./internal/e2e/chaos
+//	BULKHEAD_TEST_CHAOS=seed=7,length=5m,lease=10s go test -v -timeout 20m -run Faults ./internal/e2e/chaos
+//	BULKHEAD_TEST_CHAOS=seed=7,kills=1000 go test -v -timeout 30m -run Kills ./internal/e2e/chaos
 //
-// The seed fixes the faults and what each client sends; their timing is the machine's.
+// The seed fixes the faults, the points of the kills and what each client sends; their timing is the machine's.
 package chaos_test
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,53 +29,63 @@ import (
 func TestMain(m *testing.M) { os.Exit(e2e.Run(m)) }
 
 func TestNothingIsLostRepeatedOrCrossedThroughFaults(t *testing.T) {
-	w := newWorld(t, readPlan(t))
+	w := newWorld(t, readPlan(t), load{profiles: 12, pause: 1500 * time.Millisecond, haste: 1, backlog: 5}, newTally())
+	w.postgres = storetest.OwnServer(t)
+	for _, name := range []string{"a", "b", "c"} {
+		w.addNode(name, w.postgres.URL()).start()
+	}
+	w.addTenants()
 	w.startLoad()
 	w.injectFaults()
 	w.stopLoad()
 
-	w.auditJobs()
-	w.auditTasks()
-	w.auditTranscripts()
-	w.auditChats()
+	w.audit()
 	w.auditPollers()
-	w.auditLogs()
-	w.report()
+	if n := w.counted(givenUp); n > 0 {
+		t.Errorf("%d turns were given up, though each fault was followed by a recovery", n)
+	}
+	w.report(t)
 }
 
 type plan struct {
 	seed          uint64
+	kills         int
 	length, lease time.Duration
 }
 
 func readPlan(t *testing.T) plan {
-	p := plan{seed: 1, lease: 4 * time.Second}
+	p := plan{seed: 1, kills: len(aims()) + 1, lease: 4 * time.Second}
 	for _, field := range strings.FieldsFunc(os.Getenv("BULKHEAD_TEST_CHAOS"), func(r rune) bool { return r == ',' }) {
 		var err error
 		switch name, value, _ := strings.Cut(field, "="); name {
 		case "seed":
 			p.seed, err = strconv.ParseUint(value, 10, 64)
+		case "kills":
+			p.kills, err = strconv.Atoi(value)
 		case "length":
 			p.length, err = time.ParseDuration(value)
 		case "lease":
 			p.lease, err = time.ParseDuration(value)
 		default:
-			err = fmt.Errorf("%q is none of seed, length and lease", name)
+			err = fmt.Errorf("%q is none of seed, kills, length and lease", name)
 		}
 		if err != nil {
 			t.Fatalf("BULKHEAD_TEST_CHAOS: %v", err)
 		}
 	}
-	t.Logf("BULKHEAD_TEST_CHAOS=seed=%d,length=%s,lease=%s", p.seed, p.length, p.lease)
+	t.Logf("BULKHEAD_TEST_CHAOS=seed=%d,kills=%d,length=%s,lease=%s", p.seed, p.kills, p.length, p.lease)
 	return p
 }
 
 type world struct {
 	plan
+	load
+	*tally
 	t        *testing.T
 	postgres *storetest.Server
 	model    *model.Server
 	telegram *telegram.Server
+	site     string // whose pages the model has fetched, as a tool's effect that can be counted
 	nodes    []*node
 	tenants  []*tenant
 
@@ -86,61 +96,41 @@ type world struct {
 	chats    []*conversation
 	tasks    []string // the ids of those that were accepted
 	freezes  int
+	trigger  atomic.Pointer[trigger] // of the next kill
+	fetched  sync.Map                // the site's paths
 
-	mu     sync.Mutex
-	counts map[string]int
-	times  map[string][]time.Duration
+	reaching sync.Mutex
+	reached  map[string]int
 }
 
 type node struct {
 	*e2e.Server
 	name string
-	url  atomic.Value // of its latest process, alive or not
+	url  atomic.Value // empty while it is down, since its port may then be anyone's
 }
 
 func (n *node) start() { n.url.Store(n.Start().URL) }
 
-func newWorld(t *testing.T, p plan) *world {
-	w := &world{
-		plan: p, t: t, postgres: storetest.OwnServer(t), telegram: telegram.Start(t),
-		stopping: make(chan struct{}), counts: map[string]int{}, times: map[string][]time.Duration{},
-	}
-	w.model = model.Start(t, w.answer)
-	for _, name := range []string{"a", "b", "c"} {
-		n := &node{Server: e2e.New(t, w.postgres.URL()), name: name}
-		n.Args = []string{"--node", name, "--lease-ttl", p.lease.String()}
-		n.start()
-		w.nodes = append(w.nodes, n)
-	}
-	w.addTenants()
+func (n *node) kill() {
+	n.url.Store("")
+	n.Kill()
+}
+
+func newWorld(t *testing.T, p plan, l load, counts *tally) *world {
+	w := &world{plan: p, load: l, tally: counts, t: t, telegram: telegram.Start(t), stopping: make(chan struct{}), reached: map[string]int{}}
+	w.model, w.site = model.Start(t, w.answer), w.startSite()
 	return w
+}
+
+func (w *world) addNode(name, database string) *node {
+	n := &node{Server: e2e.New(w.t, database), name: name}
+	n.Args = []string{"--node", name, "--lease-ttl", w.lease.String()}
+	w.nodes = append(w.nodes, n)
+	return n
 }
 
 // random returns a source for one goroutine.
 func (w *world) random() *rand.Rand {
 	w.streams++
 	return rand.New(rand.NewPCG(w.seed, w.streams))
-}
-
-func (w *world) count(what string, n int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.counts[what] += n
-}
-
-func (w *world) timed(what string, since time.Time) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.times[what] = append(w.times[what], time.Since(since).Round(10*time.Millisecond))
-}
-
-func (w *world) report() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, what := range slices.Sorted(maps.Keys(w.counts)) {
-		w.t.Logf("%6d %s", w.counts[what], what)
-	}
-	for _, what := range slices.Sorted(maps.Keys(w.times)) {
-		w.t.Logf("%s: %v", what, slices.Sorted(slices.Values(w.times[what])))
-	}
 }

@@ -85,7 +85,7 @@ func (w *world) awaitRecovery() {
 				polled++
 			}
 		}
-		return held == tenantCount && receivers >= polled && receivers <= tenantCount
+		return int(held) == w.profiles && receivers >= polled && int(receivers) <= w.profiles
 	})
 }
 
@@ -118,13 +118,13 @@ func (w *world) takeOver(what string, victim, witness *node, event func()) {
 
 func (w *world) killAndRestart(victim, witness *node) {
 	w.takeOver("a kill with a restart in place", victim, witness, func() {
-		victim.Kill()
+		victim.kill()
 		victim.start()
 	})
 }
 
 func (w *world) killAndReplace(victim, witness *node) {
-	w.takeOver("a kill", victim, witness, victim.Kill)
+	w.takeOver("a kill", victim, witness, victim.kill)
 	victim.Data = w.t.TempDir()
 	victim.start()
 }
@@ -160,6 +160,7 @@ func (w *world) rollingRestart() {
 	for i, n := range w.nodes {
 		w.takeOver("SIGTERM", n, w.nodes[(i+1)%len(w.nodes)], func() { n.Signal(syscall.SIGTERM) })
 		n.AwaitExit()
+		n.url.Store("")
 		n.start()
 	}
 }

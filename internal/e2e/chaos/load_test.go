@@ -19,6 +19,14 @@ import (
 	"bulkhead/internal/fake/telegram"
 )
 
+// load is how hard a world's clients press.
+type load struct {
+	profiles int
+	pause    time.Duration // the mean between a client's messages
+	haste    time.Duration // divides the time that the model, tools and sends take
+	backlog  int           // how far a client may be ahead of the model
+}
+
 // conversation is one session's client. It sends its next message once the last is accepted.
 type conversation struct {
 	kind      string
@@ -26,6 +34,7 @@ type conversation struct {
 	via       *tenant // whose bot carries it, if any
 	chat      int64
 	accepted  []string
+	outcomes  []string // of those, once the transcript is audited
 	socket    *websocket.Conn
 	socketSeq int64
 }
@@ -50,7 +59,7 @@ func (w *world) startLoad() {
 	}
 	w.converse(&conversation{kind: "routed", answerer: w.tenants[1], via: w.tenants[0], chat: routedChat}, queueUpdate)
 	w.converse(&conversation{kind: "group", answerer: w.tenants[3], via: w.tenants[3], chat: groupChat}, queueUpdate)
-	w.repeat(500*time.Millisecond, w.addTask)
+	w.repeat(min(w.pause, 500*time.Millisecond), w.addTask)
 }
 
 func (w *world) stopLoad() {
@@ -58,19 +67,16 @@ func (w *world) stopLoad() {
 	w.clients.Wait()
 }
 
-// repeat calls act until the load stops or act fails, with pauses of that mean length.
+// repeat calls act at least once, and until the load stops or act fails, with pauses of that mean length.
 func (w *world) repeat(pause time.Duration, act func(*rand.Rand) bool) {
 	random := w.random()
 	w.clients.Go(func() {
-		for {
+		for act(random) {
 			select {
 			case <-time.After(time.Duration(random.Int64N(int64(2 * pause)))):
 			case <-w.stopping:
 				return
 			case <-w.t.Context().Done():
-				return
-			}
-			if !act(random) {
 				return
 			}
 		}
@@ -79,7 +85,10 @@ func (w *world) repeat(pause time.Duration, act func(*rand.Rand) bool) {
 
 func (w *world) converse(c *conversation, send func(*conversation, *rand.Rand) bool) {
 	w.chats = append(w.chats, c)
-	w.repeat(1500*time.Millisecond, func(random *rand.Rand) bool {
+	w.repeat(w.pause, func(random *rand.Rand) bool {
+		if w.isAhead(c.kind+" "+c.answerer.name, len(c.accepted)) {
+			return true
+		}
 		sent := send(c, random)
 		if sent {
 			c.accepted = append(c.accepted, c.next())
@@ -88,13 +97,29 @@ func (w *world) converse(c *conversation, send func(*conversation, *rand.Rand) b
 	})
 }
 
-// insist tries any node, dead or alive, until an attempt goes through.
+// isAhead keeps a slow machine from being buried in work.
+func (w *world) isAhead(conversation string, sent int) bool {
+	return sent-w.reach(conversation, 0) >= w.backlog
+}
+
+// reach notes that the model has seen a message of a conversation, and returns the highest number so far.
+func (w *world) reach(conversation string, number int) int {
+	w.reaching.Lock()
+	defer w.reaching.Unlock()
+	w.reached[conversation] = max(w.reached[conversation], number)
+	return w.reached[conversation]
+}
+
+// insist tries any node, sound or not, until an attempt goes through.
 func (w *world) insist(what string, random *rand.Rand, attempt func(url string) bool) bool {
-	for deadline := time.Now().Add(e2e.Patience + 2*w.lease); w.t.Context().Err() == nil; time.Sleep(50 * time.Millisecond) {
-		if attempt(w.nodes[random.IntN(len(w.nodes))].url.Load().(string)) {
-			return true
+	for deadline := time.Now().Add(e2e.Patience + 2*w.lease); w.t.Context().Err() == nil; time.Sleep(50 * time.Millisecond / min(w.haste, 5)) {
+		if url := w.nodes[random.IntN(len(w.nodes))].url.Load().(string); url != "" {
+			if attempt(url) {
+				return true
+			}
+			w.count("attempts that clients repeated", 1)
 		}
-		if w.count("attempts that clients repeated", 1); time.Now().After(deadline) {
+		if time.Now().After(deadline) {
 			w.t.Errorf("lost: %s never went through", what)
 			break
 		}
@@ -123,6 +148,7 @@ func (w *world) post(url string, header http.Header, body, answer any) bool {
 		w.t.Errorf("POST %s: neither taken nor put off, but %d %s", url, response.StatusCode, data)
 		return true
 	}
+	w.happened(acceptance)
 	return answer == nil || json.Unmarshal(data, answer) == nil
 }
 
@@ -191,7 +217,7 @@ func (w *world) awaitReply(c *conversation) bool {
 		}
 		c.socketSeq = max(c.socketSeq, frame.Seq)
 		if frame.Type == "reply" || frame.Type == "error" {
-			if frame.Text != replyTo(c.next(), c.answerer) {
+			if frame.Text != replyTo(c.next(), c.answerer) && frame.Code != codeDied {
 				w.t.Errorf("out of order: a socket got %+v for %s", frame, c.next())
 			}
 			return true
@@ -201,8 +227,11 @@ func (w *world) awaitReply(c *conversation) bool {
 
 // addTask makes every third task wait for the one before, which is mostly another node's.
 func (w *world) addTask(random *rand.Rand) bool {
+	if w.isAhead("task", len(w.tasks)) {
+		return true
+	}
 	assignee := w.tenants[random.IntN(len(w.tenants))].name
-	body := map[string]any{"title": "work", "body": fmt.Sprint("task ", assignee, " ", len(w.tasks)), "assignee": assignee}
+	body := map[string]any{"title": "work", "body": fmt.Sprint("task ", assignee, " ", len(w.tasks)), "assignee": assignee, "idempotency_key": fmt.Sprint(len(w.tasks))}
 	if len(w.tasks)%3 == 2 {
 		body["parents"] = w.tasks[len(w.tasks)-1:]
 	}

@@ -5,19 +5,15 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"bulkhead/internal/e2e"
-	"bulkhead/internal/fake/model"
 	"bulkhead/internal/fake/telegram"
-	"bulkhead/internal/llm"
 )
 
 const (
-	tenantCount = 12
-	board       = "/api/v1/boards/team"
+	board = "/api/v1/boards/team"
 
 	ownerChat  = 1001
 	jobChat    = 2002
@@ -51,12 +47,12 @@ func (w *world) crossed(where, profile, text string) {
 }
 
 func (w *world) jobInterval() time.Duration {
-	return max(3*time.Second, (w.length / 300).Round(time.Second)) // a job keeps 500 records
+	return max(3*time.Second/min(w.haste, 3), (w.length / 300).Round(time.Second)) // a job keeps 500 records
 }
 
 func (w *world) addTenants() {
 	var names []string
-	for i := range tenantCount {
+	for i := range w.profiles {
 		p := &tenant{name: fmt.Sprintf("p%02d", i), webhook: i%3 == 2}
 		w.tenants, names = append(w.tenants, p), append(names, p.name)
 	}
@@ -64,7 +60,7 @@ func (w *world) addTenants() {
 		token, more := fmt.Sprintf("%d:%s", 100+i, p.canary("token")), ""
 		p.bot = w.telegram.AddBot(token)
 		p.bot.AddChat(jobChat)
-		p.bot.Intercept(slowSends)
+		p.bot.Intercept(w.slowSends)
 		if p.webhook {
 			more = ", mode: webhook, webhook_secret: HOOK"
 		} else if i == 0 {
@@ -74,9 +70,10 @@ func (w *world) addTenants() {
 		at.PutProfile(p.name, fmt.Sprintf(`
 soul: Your word is %s.
 model: {provider: openai-compatible, name: m, base_url: %q, api_key_secret: KEY}
-toolsets: [skills, kanban]
+toolsets: [skills, kanban, web, session_search]
+network: {allow_private: [%q]}
 limits: {queued: 1000, queued_per_session: 200}
-channels: {telegram: {api_url: %q, pace: false, require_mention: false, owners: [%d]%s}}`, p.canary("word"), w.model.URL, w.telegram.URL, ownerChat, more))
+channels: {telegram: {api_url: %q, pace: false, require_mention: false, owners: [%d]%s}}`, p.canary("word"), w.model.URL, strings.TrimPrefix(w.site, "http://"), w.telegram.URL, ownerChat, more))
 		at.SetSecret(p.name, "KEY", p.canary("key"))
 		at.SetSecret(p.name, "HOOK", p.canary("hook"))
 		at.SetSecret(p.name, "TELEGRAM_BOT_TOKEN", token)
@@ -93,59 +90,14 @@ channels: {telegram: {api_url: %q, pace: false, require_mention: false, owners: 
 }
 
 // slowSends lets faults meet sends that are under way, which then arrive all the same.
-func slowSends(call telegram.Call) *telegram.Fault {
+func (w *world) slowSends(call telegram.Call) *telegram.Fault {
+	if strings.HasSuffix(call.Params["text"], "…") && call.Method != "sendMessageDraft" {
+		w.happened(streamFrame)
+	}
 	if call.Method == "sendMessage" {
-		time.Sleep(150 * time.Millisecond)
+		w.happened(sendBegun)
+		time.Sleep(150 * time.Millisecond / w.haste)
+		w.happened(sendEnded)
 	}
 	return nil
-}
-
-// asked finds what a request is about: the kind of work, its profile and its number.
-var asked = regexp.MustCompile(`\b(job|task|polled|webhook|group|routed|http|socket|probe) (p\d\d) (\d+)`)
-
-func replyTo(text string, by *tenant) string { return "re " + text + " says " + by.canary("word") }
-
-// answer is the model. By its number, a message is answered at once, after a tool call, or slowly enough to be streamed to a chat.
-func (w *world) answer(req model.Request) model.Answer {
-	about := asked.FindStringSubmatch(req.LastUser())
-	if about == nil {
-		w.t.Errorf("the model was asked %q", req.LastUser())
-		return model.Answer{Status: http.StatusBadRequest}
-	}
-	p := &tenant{name: about[2]}
-	if req.Key != p.canary("key") || !strings.Contains(req.System, p.canary("word")) {
-		w.t.Errorf("crossed: %q came with the key %s, or with another's soul", about[0], req.Key)
-	}
-	w.crossed("a model request", p.name, string(req.Body))
-	number, _ := strconv.Atoi(about[3])
-	switch {
-	case about[1] == "task":
-		time.Sleep(400 * time.Millisecond)
-		return model.Answer{Calls: []llm.Call{e2e.Call("kanban_complete", e2e.Args{"summary": "finished"})}}
-	case about[1] == "job": // each answer differs, so that a run which ended twice shows
-		return slowly(req, replyTo(fmt.Sprint(about[0], " answer ", w.answers.Add(1)), p), 70*time.Millisecond)
-	case about[1] == "probe" || number%3 == 0:
-		return model.Answer{Text: replyTo(about[0], p)}
-	case number%3 == 1 && req.LastMessage().Role == llm.User:
-		return model.Answer{Calls: []llm.Call{e2e.Call("skill_view", e2e.Args{"name": "word"})}}
-	case number%3 == 1:
-		return slowly(req, replyTo(about[0], p), 40*time.Millisecond)
-	default:
-		return slowly(req, replyTo(about[0], p), 250*time.Millisecond)
-	}
-}
-
-func slowly(req model.Request, text string, perWord time.Duration) model.Answer {
-	pause := make(chan struct{})
-	go func() {
-		for {
-			time.Sleep(perWord)
-			select {
-			case pause <- struct{}{}:
-			case <-req.Context.Done():
-				return
-			}
-		}
-	}()
-	return model.Answer{Chunks: strings.SplitAfter(text, " "), Pause: pause}
 }
