@@ -3,13 +3,13 @@ package chaos_test
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"bulkhead/internal/e2e"
+	"bulkhead/internal/fake"
 	"bulkhead/internal/fake/model"
 	"bulkhead/internal/llm"
 )
@@ -91,7 +91,7 @@ const pageText = "the page of "
 
 // startSite serves each page once. A second request is a tool call that was run again.
 func (w *world) startSite() string {
-	site := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+	site := fake.Serve(w.t, http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		if _, again := w.fetched.LoadOrStore(r.URL.Path, true); again {
 			w.t.Errorf("repeated: the tool call for %s ran again", r.URL.Path)
 		}
