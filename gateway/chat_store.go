@@ -10,6 +10,9 @@ import (
 	"bulkhead/internal/store"
 )
 
+// arrivalsInCommit keeps a flooded bot's poll from holding up other profiles' writes.
+const arrivalsInCommit = 8
+
 // storeAll keeps the order of each profile's messages.
 func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival) error {
 	for len(arrivals) > 0 {
@@ -27,8 +30,10 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 				in.scrubber = append(in.scrubber, own.scrubber...)
 			}
 		}
-		if err == nil {
-			err = c.store(ctx, in, taken)
+		for some := range slices.Chunk(taken, arrivalsInCommit) {
+			if err == nil {
+				err = c.store(ctx, in, some)
+			}
 		}
 		if err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 
 	"bulkhead/internal/ids"
 	"bulkhead/internal/metrics"
+	"bulkhead/internal/store/turnstile"
 	"bulkhead/profiles"
 )
 
@@ -37,6 +38,7 @@ type DB struct {
 	log     *slog.Logger
 	ttl     time.Duration
 
+	turnstile turnstile.Turnstile
 	announced atomic.Int64
 	lastFull  atomic.Pointer[time.Time]
 }
@@ -118,9 +120,15 @@ func (db *DB) WriteAll(ctx context.Context, fn func(tx *Tx) error) error {
 func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) error) error {
 	tx := db.newTx(ctx, nil)
 	tx.scope = scope
-	err := db.engine.write(ctx, func(r runner) error {
-		tx.runner = r
-		return fn(tx)
+	var profile string
+	if scope != nil {
+		profile = scope.ID()
+	}
+	err := db.turnstile.Pass(profile, func() error {
+		return db.engine.write(ctx, func(r runner) error {
+			tx.runner = r
+			return fn(tx)
+		})
 	})
 	if Failed(err) {
 		if Full(err) {

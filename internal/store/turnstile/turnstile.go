@@ -1,0 +1,117 @@
+// Package turnstile shares the database's writes out between profiles. Every step of a turn ends in a write,
+// so this shares out the CPU too: the work of a profile that floods the server waits here, and not ahead of others'.
+package turnstile
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// width is how many writes a profile may have under way in company. One that has more is crowded.
+	width = 8
+	// company is how long that lasts after one profile's write has followed another's.
+	company = time.Minute
+	// headStart keeps crowded profiles back around a lone write, since the next of its turn often follows at once.
+	headStart = 3 * time.Millisecond
+	// Head starts take no more than a third of the time, after a first burst.
+	timePerPause = 3
+	burst        = 10 * headStart * timePerPause
+)
+
+// Turnstile holds no write back while one profile has the server to itself, or none is crowded. The zero value is ready.
+type Turnstile struct {
+	mu    sync.Mutex
+	lanes map[string]*lane // of the profiles that have a write here
+
+	latest       string // the profile that wrote last
+	companyUntil time.Time
+
+	pausedUntil time.Time
+	repaidAt    time.Time // when the pauses so far will have been made up for
+}
+
+type lane struct {
+	passed int             // writes under way
+	queue  []chan struct{} // each is closed when its write may pass
+}
+
+// Pass runs a write of the profile with that id in its turn, and one of no profile at once. The write must not wait for another.
+func (t *Turnstile) Pass(profile string, write func() error) error {
+	if profile == "" {
+		return write()
+	}
+	l, lone, turn := t.arrive(profile)
+	defer t.leave(profile, l, lone)
+	if turn != nil {
+		<-turn
+		for pause := t.pause(); pause > 0; pause = t.pause() {
+			time.Sleep(pause)
+		}
+	}
+	return write()
+}
+
+func (t *Turnstile) pause() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Until(t.pausedUntil)
+}
+
+// arrive returns no turn to a write that need not wait.
+func (t *Turnstile) arrive(profile string) (l *lane, lone bool, turn chan struct{}) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if profile != t.latest && t.latest != "" {
+		t.companyUntil = time.Now().Add(company)
+	}
+	t.latest = profile
+	if l = t.lanes[profile]; l == nil {
+		if t.lanes == nil {
+			t.lanes = map[string]*lane{}
+		}
+		l = &lane{}
+		t.lanes[profile] = l
+	}
+	if lone = l.passed == 0; lone {
+		t.giveHeadStart()
+	}
+	if len(l.queue) == 0 && t.hasRoom(l) {
+		l.passed++
+		return l, lone, nil
+	}
+	turn = make(chan struct{})
+	l.queue = append(l.queue, turn)
+	return l, lone, turn
+}
+
+func (t *Turnstile) hasRoom(l *lane) bool {
+	return l.passed < width || time.Now().After(t.companyUntil)
+}
+
+func (t *Turnstile) leave(profile string, l *lane, lone bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if lone && l.passed == 1 {
+		t.giveHeadStart()
+	}
+	for l.passed--; len(l.queue) > 0 && t.hasRoom(l); l.passed++ {
+		close(l.queue[0])
+		l.queue = l.queue[1:]
+	}
+	if l.passed == 0 {
+		delete(t.lanes, profile)
+	}
+}
+
+// giveHeadStart does nothing if no other profile is writing, or too much time has gone to head starts.
+func (t *Turnstile) giveHeadStart() {
+	if len(t.lanes) == 1 {
+		return
+	}
+	now := time.Now()
+	added := headStart - max(0, t.pausedUntil.Sub(now))
+	if owed := max(0, t.repaidAt.Sub(now)) + added*timePerPause; owed <= burst {
+		t.pausedUntil, t.repaidAt = now.Add(headStart), now.Add(owed)
+	}
+}

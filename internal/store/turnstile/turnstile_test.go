@@ -1,0 +1,105 @@
+package turnstile
+
+import (
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// crowd has writers of one profile, each of which repeats a write of a millisecond until stop.
+type crowd struct {
+	inside, done atomic.Int64
+	stop         func()
+}
+
+func startCrowd(gate *Turnstile, profile string, writers int) *crowd {
+	var ending atomic.Bool
+	var all sync.WaitGroup
+	c := &crowd{stop: func() { ending.Store(true); all.Wait() }}
+	for range writers {
+		all.Go(func() {
+			for !ending.Load() {
+				_ = gate.Pass(profile, func() error {
+					c.inside.Add(1)
+					time.Sleep(time.Millisecond)
+					c.inside.Add(-1)
+					c.done.Add(1)
+					return nil
+				})
+			}
+		})
+	}
+	return c
+}
+
+func (c *crowd) insideAfter(wait time.Duration) int64 {
+	time.Sleep(wait)
+	synctest.Wait()
+	return c.inside.Load()
+}
+
+func TestAProfileIsHeldBackOnlyInCompanyAndNeverHoldsUpAQuietOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var gate Turnstile
+		loud := startCrowd(&gate, "loud", 20)
+		if inside := loud.insideAfter(time.Second); inside != 20 {
+			t.Errorf("alone, it has %d of 20 writes under way", inside)
+		}
+		quiet := func() {
+			asked := time.Now()
+			_ = gate.Pass("quiet", func() error {
+				if waited := time.Since(asked); waited > 0 {
+					t.Errorf("the quiet profile waited %v", waited)
+				}
+				return nil
+			})
+		}
+		quiet()
+		if inside := loud.insideAfter(time.Second); inside != width {
+			t.Errorf("in company, it has %d writes under way", inside)
+		}
+		quiet()
+		if inside := loud.insideAfter(headStart - time.Millisecond); inside != 0 {
+			t.Errorf("during a head start, it has %d writes under way", inside)
+		}
+		if inside := loud.insideAfter(company + time.Second); inside != 20 {
+			t.Errorf("alone again, it has %d of 20 writes under way", inside)
+		}
+		if loud.stop(); len(gate.lanes) != 0 {
+			t.Errorf("%d lanes are kept", len(gate.lanes))
+		}
+	})
+}
+
+func TestEndlessLoneWritesLeaveACrowdedProfileMostOfItsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var gate Turnstile
+		steady, loud := startCrowd(&gate, "steady", 1), startCrowd(&gate, "loud", 50)
+		time.Sleep(time.Second)
+		if done := loud.done.Load(); done < 1000*width/2 {
+			t.Errorf("the crowded profile made %d writes in a second", done)
+		}
+		if done := steady.done.Load(); done < 999 {
+			t.Errorf("the steady profile made %d writes in a second", done)
+		}
+		steady.stop()
+		loud.stop()
+	})
+}
+
+func TestProfilesWithAFewWritesEachNeverWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var gate Turnstile
+		crowds := []*crowd{startCrowd(&gate, "a", 1), startCrowd(&gate, "b", width), startCrowd(&gate, "c", width)}
+		time.Sleep(time.Second)
+		synctest.Wait()
+		if b, c := crowds[1].done.Load(), crowds[2].done.Load(); b != 1000*width || c != 1000*width {
+			t.Errorf("they made %d and %d writes in a second", b, c)
+		}
+		for _, c := range crowds {
+			c.stop()
+		}
+	})
+}
