@@ -21,8 +21,8 @@ type Watcher interface {
 	Deleted()
 }
 
-// Forgetful is a Watcher that can read what it has missed, which on several nodes it may have.
-type Forgetful interface{ Missed() }
+// forgetful is a Watcher that can read what it has missed, which on several nodes it may have.
+type forgetful interface{ Missed() }
 
 // feed is a tenant's way to the watchers, who outlast it.
 type feed struct{ *watchers }

@@ -63,8 +63,8 @@ func (s feedSignal) tell(w Watcher) {
 }
 
 func tellMissed(w Watcher) {
-	if forgetful, ok := w.(Forgetful); ok {
-		forgetful.Missed()
+	if able, ok := w.(forgetful); ok {
+		able.Missed()
 	}
 }
 

@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"sync"
 
 	"bulkhead/profiles"
@@ -222,70 +220,6 @@ func (s *scheduler) advance(q *queue, l *line) {
 	}
 	s.offer(q)
 	s.dispatch()
-}
-
-func (q *queue) hold(l *line, slots int) {
-	if q.running += slots; l.enlisted {
-		q.enlisted += slots
-	}
-}
-
-func (q *queue) canRun() bool {
-	limit := q.parallel()
-	return !q.held && !q.closed && q.running < limit && (len(q.ready) > 0 || len(q.background) > 0 && q.enlisted < limit-keptForChats(limit))
-}
-
-func (s *scheduler) offer(q *queue) {
-	if !q.waiting && q.canRun() {
-		q.waiting = true
-		s.waiting = append(s.waiting, q)
-	}
-}
-
-func (s *scheduler) dispatch() {
-	for s.free > 0 && len(s.waiting) > 0 {
-		q := slices.MinFunc(s.waiting, func(a, b *queue) int {
-			return cmp.Or(cmp.Compare(min(len(b.ready), 1), min(len(a.ready), 1)), cmp.Compare(a.inFront(), b.inFront()), cmp.Compare(a.served, b.served))
-		})
-		list := &q.ready
-		if len(q.ready) == 0 {
-			list = &q.background
-		}
-		if q.inFront() > 0 && s.free <= s.spare || len(q.ready) == 0 && s.free <= s.kept {
-			return
-		}
-		s.withdraw(q)
-		if !q.canRun() {
-			continue
-		}
-		l := (*list)[0]
-		(*list)[0], *list = nil, (*list)[1:]
-		if l.aside {
-			l.aside = false
-			close(l.granted)
-		} else if err := q.start(l, q.releases); err != nil {
-			continue // the profile has stopped, and is not offered a slot again
-		}
-		s.free--
-		s.grants++
-		q.served = s.grants
-		q.hold(l, 1)
-		q.slots.add(1)
-		s.offer(q)
-	}
-}
-
-// inFront counts the slots that weigh against a profile's next line. Its runs do not weigh against its messages.
-func (q *queue) inFront() int {
-	if len(q.ready) > 0 && !q.ready[0].enlisted {
-		return q.running - q.enlisted
-	}
-	return q.running
-}
-
-func (s *scheduler) withdraw(q *queue) {
-	q.waiting = false
-	s.waiting = slices.DeleteFunc(s.waiting, func(other *queue) bool { return other == q })
 }
 
 // began makes a line's turn stoppable, and applies a stop that came just before.
