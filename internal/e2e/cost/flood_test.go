@@ -21,8 +21,9 @@ import (
 
 const (
 	floodOrders   = "BULKHEAD_TEST_FLOODER" // makes the test binary the flooding process
-	floodSessions = 256                     // each always has a message under way
-	sessionTurns  = 8                       // then a new one begins, so that prompts stay the same size
+	roundSamples  = 150
+	floodSessions = 256 // each always has a message under way
+	sessionTurns  = 8   // then a new one begins, so that prompts stay the same size
 )
 
 // BenchmarkFlood times BULKHEAD_TEST_SAMPLES (600) turns of a quiet profile alone, and as many while another floods the server, in
@@ -47,8 +48,8 @@ func delayedModel(b *testing.B, delay time.Duration) *model.Server {
 }
 
 func quietBesideFlood(b *testing.B, way string, delay time.Duration) {
-	const rounds = 4
 	samples := scaled(b, "BULKHEAD_TEST_SAMPLES", 600)
+	rounds := (samples + roundSamples - 1) / roundSamples
 	s := e2e.New(b, "")
 	s.Args = []string{"--log-level", "info"}
 	s.Start()
@@ -57,7 +58,7 @@ func quietBesideFlood(b *testing.B, way string, delay time.Duration) {
 	s.Ask("quiet", "warm", "hello")
 	sent, pauses := 0, rand.New(rand.NewPCG(1, 1))
 	sample := func() (took timings) {
-		for range (samples + rounds - 1) / rounds {
+		for range samples / rounds {
 			time.Sleep(time.Duration(40+pauses.IntN(40)) * time.Millisecond) // a flood is back at full strength by then
 			sent++
 			text, began := fmt.Sprint("question ", sent), time.Now()
@@ -73,8 +74,8 @@ func quietBesideFlood(b *testing.B, way string, delay time.Duration) {
 	for round := range rounds {
 		alone = append(alone, sample()...)
 		rate, stop := startFlood(b, fmt.Sprint(s.URL, " ", way, " ", int64(delay), " ", round))
-		floodAlone += rate(func() { time.Sleep(2 * time.Second) }) / rounds
-		floodBeside += rate(func() { flooded = append(flooded, sample()...) }) / rounds
+		floodAlone += rate(func() { time.Sleep(2 * time.Second) }) / float64(rounds)
+		floodBeside += rate(func() { flooded = append(flooded, sample()...) }) / float64(rounds)
 		stop()
 	}
 	b.ReportMetric(alone.ms(50), "alone-p50-ms")

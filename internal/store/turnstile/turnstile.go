@@ -12,11 +12,12 @@ const (
 	width = 8
 	// company is how long that lasts after one profile's write has followed another's.
 	company = time.Minute
-	// headStart keeps crowded profiles back around a lone write, since the next of its turn often follows at once.
-	headStart = 3 * time.Millisecond
-	// Head starts take no more than a third of the time, after a first burst.
+	// A head start keeps crowded profiles back during a lone write and after it, since the next of its turn often follows at once.
+	// It is twice as long as such writes take, within these bounds.
+	minHeadStart, maxHeadStart = 3 * time.Millisecond, 200 * time.Millisecond
+	// Head starts take no more than a third of the time, after a first burst of this many.
 	timePerPause = 3
-	burst        = 10 * headStart * timePerPause
+	burst        = 10
 )
 
 // Turnstile holds no write back while one profile has the server to itself, or none is crowded. The zero value is ready.
@@ -27,6 +28,7 @@ type Turnstile struct {
 	latest       string // the profile that wrote last
 	companyUntil time.Time
 
+	loneTime    time.Duration // a moving average
 	pausedUntil time.Time
 	repaidAt    time.Time // when the pauses so far will have been made up for
 }
@@ -42,7 +44,7 @@ func (t *Turnstile) Pass(profile string, write func() error) error {
 		return write()
 	}
 	l, lone, turn := t.arrive(profile)
-	defer t.leave(profile, l, lone)
+	defer t.leave(profile, l, lone, time.Now())
 	if turn != nil {
 		<-turn
 		for pause := t.pause(); pause > 0; pause = t.pause() {
@@ -89,10 +91,11 @@ func (t *Turnstile) hasRoom(l *lane) bool {
 	return l.passed < width || time.Now().After(t.companyUntil)
 }
 
-func (t *Turnstile) leave(profile string, l *lane, lone bool) {
+func (t *Turnstile) leave(profile string, l *lane, lone bool, arrived time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if lone && l.passed == 1 {
+		t.loneTime += (min(time.Since(arrived), maxHeadStart) - t.loneTime) / 8
 		t.giveHeadStart()
 	}
 	for l.passed--; len(l.queue) > 0 && t.hasRoom(l); l.passed++ {
@@ -109,9 +112,9 @@ func (t *Turnstile) giveHeadStart() {
 	if len(t.lanes) == 1 {
 		return
 	}
-	now := time.Now()
+	now, headStart := time.Now(), min(max(2*t.loneTime, minHeadStart), maxHeadStart)
 	added := headStart - max(0, t.pausedUntil.Sub(now))
-	if owed := max(0, t.repaidAt.Sub(now)) + added*timePerPause; owed <= burst {
+	if owed := max(0, t.repaidAt.Sub(now)) + added*timePerPause; added > 0 && owed <= burst*headStart*timePerPause {
 		t.pausedUntil, t.repaidAt = now.Add(headStart), now.Add(owed)
 	}
 }

@@ -61,14 +61,35 @@ func TestAProfileIsHeldBackOnlyInCompanyAndNeverHoldsUpAQuietOne(t *testing.T) {
 			t.Errorf("in company, it has %d writes under way", inside)
 		}
 		quiet()
-		if inside := loud.insideAfter(headStart - time.Millisecond); inside != 0 {
+		if inside := loud.insideAfter(minHeadStart - time.Millisecond); inside != 0 {
 			t.Errorf("during a head start, it has %d writes under way", inside)
 		}
-		if inside := loud.insideAfter(company + time.Second); inside != 20 {
+		loud.stop()
+		time.Sleep(company)
+		loud = startCrowd(&gate, "loud", 20)
+		if inside := loud.insideAfter(time.Second); inside != 20 {
 			t.Errorf("alone again, it has %d of 20 writes under way", inside)
 		}
 		if loud.stop(); len(gate.lanes) != 0 {
 			t.Errorf("%d lanes are kept", len(gate.lanes))
+		}
+	})
+}
+
+func TestAHeadStartOutlastsAWriteOnASlowDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var gate Turnstile
+		var beside int64
+		loud := startCrowd(&gate, "loud", 20)
+		for range 10 {
+			time.Sleep(200 * time.Millisecond)
+			_ = gate.Pass("quiet", func() error {
+				beside = loud.insideAfter(20 * time.Millisecond)
+				return nil
+			})
+		}
+		if loud.stop(); beside != 0 {
+			t.Errorf("%d writes were under way at the end of the lone one", beside)
 		}
 	})
 }
