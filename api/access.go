@@ -27,6 +27,8 @@ type call struct {
 	address    string   // the client's
 	problem    *problem // once one has been written
 	openAI     bool     // its errors have OpenAI's shape
+
+	endBodysTurn func() // set for a large body
 }
 
 type callKey struct{}
@@ -64,8 +66,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 				return err
 			}
 			ctx = admitted
-			next.ServeHTTP(w, r.WithContext(admitted))
-			return nil
+			return s.serveInTurn(next, w, r.WithContext(admitted), rule.maxBody)
 		})
 		if err != nil {
 			s.writeProblem(ctx, w, err)

@@ -42,6 +42,7 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	if err != nil {
 		return nil, bodyFault(err)
 	}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // the body may have come from the disk, and then nothing else lifts it
 	return body, nil
 }
 

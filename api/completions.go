@@ -21,7 +21,7 @@ import (
 func (s *Server) addCompletions() {
 	talk := func(action string) rule { return allow(action, tokens.Owner, tokens.Chat) }
 	s.handleRaw(route{method: http.MethodPost, path: "/v1/chat/completions", summary: "Answer in OpenAI's Chat Completions protocol; model is a profile's name",
-		rule: talk("completion.create")}, s.complete)
+		maxBody: maxMessageBytes, rule: talk("completion.create")}, s.complete)
 	s.handleRaw(route{method: http.MethodGet, path: "/v1/models", summary: "List the profiles that the token may talk to, as OpenAI lists models", rule: talk("model.list")},
 		func(w http.ResponseWriter, r *http.Request) error {
 			models := []openAIModel{}
@@ -141,6 +141,7 @@ func (a *answering) run(ctx context.Context) (outcome sessions.Event, used llm.U
 	}
 	// From here the turn may run, even if its commit seemed to fail.
 	a.completion.Messages = nil
+	callOf(ctx).doneWithBody()
 	defer func() { g.LeaveCompletion(ctx, a.completion, outcome.Seq > 0) }()
 	if !a.keyed {
 		a.w.Header().Set(shouldRetry, "false")

@@ -138,6 +138,8 @@ func (s *Server) sendMessage(ctx context.Context, in *sendInput) (*sendOutput, e
 	if err != nil || !in.Wait {
 		return out, err
 	}
+	in.Body, submission.Files = newMessage{}, nil
+	callOf(ctx).doneWithBody()
 	outcome, err := s.options.Gateway.Await(ctx, submission.Session.ID, submission.ID)
 	if err != nil {
 		return nil, err
