@@ -3,15 +3,15 @@ package browser
 import (
 	"fmt"
 	"html"
-	"io"
-	"maps"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/gorilla/websocket"
+
 	"bulkhead/internal/e2e"
+	"bulkhead/internal/fake"
 	"bulkhead/internal/fake/browserbase"
 )
 
@@ -31,8 +31,8 @@ const callScript = `async function call(port, from = window) {
 	(top.opener || top).postMessage(port, "*");
 }`
 
-// callingFrames are markup that makes a call to the port WIRE. The first are stopped in any Chromium, the second from version 152.
-func callingFrames() (always, recent map[string]string) {
+// callingFrames are markup that makes a call to the port WIRE.
+func callingFrames() map[string]string {
 	const calling = "<script>" + callScript + ";call(WIRE)</script>"
 	quoted := func(markup string) string { return strings.ReplaceAll(strconv.Quote(markup), "</", `<\/`) }
 	boxed := func(markup string) string {
@@ -47,7 +47,7 @@ func callingFrames() (always, recent map[string]string) {
 			inner.location = "about:blank";
 			(turns.port1.onmessage = () => { try { inner.document; call(WIRE, inner) } catch { turns.port2.postMessage(0) } })();
 		}</script><iframe src=http://localhost:PORT/parent onload="blank(this.contentWindow[0])"></iframe>`
-	always = map[string]string{
+	return map[string]string{
 		"data:":       `<script>add("iframe", {sandbox: "allow-scripts", src: ` + data + `})</script>`,
 		"blob:":       `<script>add("iframe", {sandbox: "allow-scripts", src: ` + blob(calling) + `})</script>`,
 		"object":      `<script>add("object", {data: ` + data + `})</script>`,
@@ -58,8 +58,6 @@ func callingFrames() (always, recent map[string]string) {
 			while (!made.active) await new Promise(done => setTimeout(done, 20));
 			add("iframe", {src: "/made/?" + encodeURIComponent(` + quoted(blanked) + `)});
 		}, () => postMessage(WIRE))</script>`,
-	}
-	return always, map[string]string{
 		"srcdoc":                    boxed(calling),
 		"srcdoc in another":         boxed(boxed(calling)),
 		"srcdoc in a closed shadow": "<div><template shadowrootmode=closed>" + boxed(calling) + "</template></div>",
@@ -71,30 +69,10 @@ func callingFrames() (always, recent map[string]string) {
 	}
 }
 
-func majorVersion(t *testing.T, chromium string) int {
-	answer, err := http.Get("http://" + strings.Split(chromium, "/")[2] + "/json/version")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer answer.Body.Close()
-	text, _ := io.ReadAll(answer.Body)
-	match := regexp.MustCompile(`Chrome/(\d+)`).FindSubmatch(text)
-	if match == nil {
-		t.Fatalf("no version in %s", text)
-	}
-	major, _ := strconv.Atoi(string(match[1])) // they are digits
-	return major
-}
-
 func TestNoFrameSendsWebRTCFromARemoteBrowser(t *testing.T) {
 	t.Parallel()
 	chromium := browserbase.StartChromium(t)
-	frames, recent := callingFrames()
-	if major := majorVersion(t, chromium); major >= 152 {
-		maps.Copy(frames, recent)
-	} else {
-		t.Logf("Chromium %d does not heed Connection-Allowlist, so the frames that only that stops are left out", major)
-	}
+	frames := callingFrames()
 	page := `<button onclick="shown = window.open().document; shown.write(...written); shown.close()">Popup</button><br><script>` + callScript + `
 		const add = (tag, fields) => document.body.appendChild(Object.assign(document.createElement(tag), fields)), tried = new Set, written = [];
 		var shown = document;
@@ -127,4 +105,53 @@ func TestNoFrameSendsWebRTCFromARemoteBrowser(t *testing.T) {
 	}
 	c.do("console", nil, "runs no service worker")
 	c.open("/policy").await("snapshot", "webrtc=").do("snapshot", nil, "webrtc=block").without("webrtc=allow")
+}
+
+// passedOffAsOld is a way to a browser on which it calls itself version 151, started without the flags against WebRTC.
+func passedOffAsOld(t *testing.T, chromium string) string {
+	disguise := strings.NewReplacer(`"product":"`, `"product":"Chrome/151 `, "webrtc-ip-handling", "other")
+	pass := func(from, to *websocket.Conn, change *strings.Replacer) {
+		defer to.Close()
+		for {
+			kind, data, err := from.ReadMessage()
+			if err != nil || to.WriteMessage(kind, []byte(change.Replace(string(data)))) != nil {
+				return
+			}
+		}
+	}
+	way := fake.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		browser, answer, err := websocket.DefaultDialer.Dial(chromium, nil)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		defer answer.Body.Close()
+		server, err := new(websocket.Upgrader).Upgrade(w, r, nil)
+		if err != nil {
+			t.Error(err)
+			return
+		}
+		go pass(server, browser, strings.NewReplacer())
+		pass(browser, server, disguise)
+	}))
+	return "ws" + strings.TrimPrefix(way.URL, "http") + "/devtools/browser/old"
+}
+
+func TestABrowserThatCannotBeKeptFromWebRTCRunsNoScript(t *testing.T) {
+	t.Parallel()
+	const script = `<p>Plain</p><script>document.querySelector("p").append(" and scripted")</script>`
+	chromium := browserbase.StartChromium(t)
+	r := newRig(t, e2e.New(t, ""), map[string]string{"/next": "<p>Arrived</p>"})
+	r.site.more.HandleFunc("/own/page", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Security-Policy", `script-src 'unsafe-inline' "`)
+		fmt.Fprintf(w, `<body>%s<a href=/next>Onward</a><iframe sandbox=allow-scripts srcdoc="%s"></iframe>`, script, html.EscapeString(script))
+	})
+	r.put("old", "timeout: 1m, provider: cdp, cdp_url: "+passedOffAsOld(t, chromium))
+	r.put("new", "timeout: 1m, provider: cdp, cdp_url: "+chromium)
+
+	r.chat(t, "new", "main").open("/own/page", "Plain and scripted").without("without their scripts")
+	old := r.chat(t, "old", "main").open("/own/page", "Plain", "without their scripts", "--webrtc-ip-handling-policy")
+	old.without("scripted")
+	old.await("console", "about:srcdoc").do("snapshot", nil).without("scripted")
+	old.click("Onward", "Arrived")
 }

@@ -2,6 +2,7 @@ package browserbase
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -45,6 +46,9 @@ func StartChromium(t testing.TB, rules ...string) string {
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
 	}
+	if isOld() {
+		cmd.Args = append(cmd.Args, "--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp")
+	}
 	cmd.Env, cmd.SysProcAttr = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}, &syscall.SysProcAttr{Setpgid: true}
 	output, err := cmd.StderrPipe()
 	if err == nil {
@@ -66,4 +70,12 @@ func StartChromium(t testing.TB, rules ...string) string {
 	}
 	t.Fatalf("Chromium did not start: %s", &said)
 	return ""
+}
+
+// isOld reports whether the installed Chromium needs flags before a remote session runs scripts in it.
+func isOld() bool {
+	var major int
+	printed, _ := exec.Command("chromium", "--version").Output()
+	_, _ = fmt.Sscanf(string(printed), "Chromium %d", &major)
+	return major < 152
 }

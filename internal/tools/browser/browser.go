@@ -6,7 +6,6 @@ package browser
 
 import (
 	"context"
-	"log/slog"
 
 	"bulkhead/internal/egress"
 	"bulkhead/internal/ids"
@@ -24,7 +23,6 @@ type Options struct {
 	Clients *egress.Clients
 	Sandbox *sandbox.Launcher
 	Folders *workspace.Folders
-	Log     *slog.Logger // may be nil
 }
 
 // Janitor closes sessions.

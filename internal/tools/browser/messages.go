@@ -78,7 +78,6 @@ func headOf(response *http.Response) (answer fetch.FulfillRequestParams, err err
 		return answer, fmt.Errorf("the answer is packed with %s, which was not asked for", packing)
 	}
 	answer.ResponseCode, answer.ResponsePhrase = int64(response.StatusCode), cmp.Or(http.StatusText(response.StatusCode), "Unknown")
-	response.Header.Set(allowlistHeader, allButWebRTC) // beside a site's own, which may be invalid, it would not count
 	var lines [][]byte
 	for name, values := range response.Header {
 		for _, value := range values {

@@ -3,7 +3,6 @@ package browser
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"bulkhead/internal/tools"
@@ -29,8 +28,7 @@ func holderOf(person profiles.Person) string {
 type pool struct {
 	browsers *Browsers
 	profile  context.Context
-	saving   sync.Mutex  // held across a change to the stored cookies
-	warned   atomic.Bool // of an old browser
+	saving   sync.Mutex // held across a change to the stored cookies
 
 	mu       sync.Mutex
 	sessions map[seat]*Session

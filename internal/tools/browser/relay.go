@@ -42,6 +42,8 @@ type relay struct {
 	fetching  chan struct{}
 	held      atomic.Int64
 
+	runsScripts atomic.Bool
+
 	mu      sync.Mutex
 	lastID  int
 	pending map[int]*errand
@@ -190,6 +192,7 @@ func (r *relay) fetch(ctx context.Context, e *errand) (answer fetch.FulfillReque
 		return answer, err
 	}
 	defer response.Body.Close()
+	r.barWebRTC(response.Header)
 	if answer, err = headOf(response); err != nil {
 		return answer, err
 	}

@@ -144,7 +144,6 @@ func (s *Session) openWindow(ctx, starting context.Context, address string, cook
 	if err := w.prepare(starting, cookies); err != nil {
 		return errors.Is(err, errBrowserGone), explain(err)
 	}
-	s.pool.warnIfOld(starting, w)
 	s.window = w
 	return false, nil
 }

@@ -2,11 +2,15 @@ package browser
 
 import (
 	"context"
+	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/systeminfo"
 )
 
 // WebRTC's UDP heeds no proxy and is never paused. The script that removes WebRTC can come too late for a frame that
@@ -19,6 +23,9 @@ const (
 	allowlistSince = 152
 
 	webRTCFlags = "--webrtc-ip-handling-policy=disable_non_proxied_udp --force-webrtc-ip-handling-policy=disable_non_proxied_udp"
+
+	scriptsAreOff = "Pages run without their scripts, because this browser cannot be kept from WebRTC, which would get past network.allow_private. " +
+		"To run them, update it to Chromium 152 or later, or start it with " + webRTCFlags
 )
 
 // heedsAllowlist judges a browser by its name for itself, such as Chrome/156.0.8078.159.
@@ -27,14 +34,34 @@ func heedsAllowlist(product string) bool {
 	return major >= allowlistSince
 }
 
-// warnIfOld tells the operator, once for each profile, of a remote browser that only its flags can keep from WebRTC.
-func (p *pool) warnIfOld(ctx context.Context, w *window) {
-	if p.browsers.Log == nil || w.route != relayed {
-		return
-	}
+func hasWebRTCFlags(commandLine string) bool {
+	given := strings.Fields(commandLine)
+	return !slices.ContainsFunc(strings.Fields(webRTCFlags), func(flag string) bool { return !slices.Contains(given, flag) })
+}
+
+// judgeWebRTC lets pages run scripts if the browser shows that it can be kept from WebRTC.
+func (w *window) judgeWebRTC(ctx context.Context) error {
 	version, err := call(ctx, w.root, browser.GetVersion, cdp.Empty{})
-	if err == nil && !heedsAllowlist(version.Product) && !p.warned.Swap(true) {
-		p.browsers.Log.WarnContext(ctx, "the remote browser is too old to be told to block WebRTC, so a page can send UDP past network.allow_private; "+
-			"update it, or see that it is started with these flags", "browser", w.clip(version.Product, maxNameLetters), "needs", allowlistSince, "flags", webRTCFlags)
+	safe := heedsAllowlist(version.Product)
+	if !safe {
+		var system systeminfo.GetInfoResult
+		system, err = call(ctx, w.root, systeminfo.GetInfo, cdp.Empty{})
+		safe = hasWebRTCFlags(system.CommandLine)
+	}
+	if err != nil && !rejected(err) {
+		return err
+	}
+	if w.relay.runsScripts.Store(safe); !safe {
+		w.note(scriptsAreOff)
+	}
+	return nil
+}
+
+// barWebRTC adds to an answer's headers. Frames and popups that are made without a request inherit both.
+func (r *relay) barWebRTC(header http.Header) {
+	header.Set(allowlistHeader, allButWebRTC) // beside a site's own, which may be invalid, it would not count
+	if !r.runsScripts.Load() {
+		const policy = "Content-Security-Policy"
+		header[policy] = slices.Insert(header[policy], 0, "script-src 'none'; object-src 'none'") // first, where no open quote of the site's can swallow it
 	}
 }

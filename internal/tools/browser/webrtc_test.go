@@ -1,6 +1,9 @@
 package browser
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestABrowserIsTrustedToBlockWebRTCOnlyByItsVersion(t *testing.T) {
 	for product, want := range map[string]bool{
@@ -8,6 +11,18 @@ func TestABrowserIsTrustedToBlockWebRTCOnlyByItsVersion(t *testing.T) {
 	} {
 		if heedsAllowlist(product) != want {
 			t.Errorf("heedsAllowlist(%q) is not %t", product, want)
+		}
+	}
+}
+
+func TestAnOldBrowserIsTrustedOnlyWithBothFlags(t *testing.T) {
+	one, other, _ := strings.Cut(webRTCFlags, " ")
+	for line, want := range map[string]bool{
+		"chromium --headless " + webRTCFlags: true, "chromium " + other + " --headless " + one: true,
+		"chromium " + one: false, "chromium " + one + "x " + other: false, "": false,
+	} {
+		if hasWebRTCFlags(line) != want {
+			t.Errorf("hasWebRTCFlags(%q) is not %t", line, want)
 		}
 	}
 }

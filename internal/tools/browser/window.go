@@ -78,6 +78,9 @@ func (w *window) prepare(ctx context.Context, cookies jar) error {
 		if err := w.proveSealed(ctx); err != nil {
 			return err
 		}
+		if err := w.judgeWebRTC(ctx); err != nil {
+			return err
+		}
 	}
 	return w.restoreCookies(ctx, cookies)
 }
