@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"bulkhead/internal/e2e"
-	"bulkhead/internal/fake/model"
 	"bulkhead/internal/fake/telegram"
 )
 
@@ -38,13 +37,6 @@ func BenchmarkFlood(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/model=%v", way, delay), func(b *testing.B) { quietBesideFlood(b, way, delay) })
 		}
 	}
-}
-
-func delayedModel(b *testing.B, delay time.Duration) *model.Server {
-	return model.Start(b, func(r model.Request) model.Answer {
-		time.Sleep(delay)
-		return model.Answer{Text: "re " + r.LastUser()}
-	})
 }
 
 func quietBesideFlood(b *testing.B, way string, delay time.Duration) {

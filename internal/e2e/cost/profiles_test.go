@@ -34,7 +34,7 @@ func BenchmarkProfiles(b *testing.B) {
 	}
 
 	time.Sleep(settling)
-	const counter = "bulkhead_database_writes_total"
+	const counter = "bulkhead_database_statements_total"
 	first, second := s.Metric(counter), s.Metric(counter) // a scrape makes statements of its own
 	if first == 0 {
 		b.Fatalf("%s has counted nothing", counter)
@@ -48,7 +48,7 @@ func BenchmarkProfiles(b *testing.B) {
 	b.ReportMetric(answered.Seconds(), "answered-s")
 	b.ReportMetric(started.cpu.Seconds(), "start-cpu-s")
 	b.ReportMetric((after.cpu-before.cpu).Seconds()*1000, "cpu-ms-in-30s")
-	b.ReportMetric(s.Metric(counter)-second-(second-first), "writes-in-30s")
+	b.ReportMetric(s.Metric(counter)-second-(second-first), "statements-in-30s")
 	b.ReportMetric(started.resident/(1<<20), "MiB-at-start")
 	b.ReportMetric(after.resident/(1<<20), "MiB")
 	b.ReportMetric(0, "ns/op")

@@ -57,12 +57,7 @@ func newWorkload(t testing.TB, s *e2e.Server, profiles, chats, window int) *work
 	w, platform := &workload{server: s, model: model.Start(t, workloadModel())}, telegram.Start(t)
 	var members []string
 	for i := range profiles {
-		name, token := fmt.Sprint("p", i), fmt.Sprintf("%d:%s", 100000+i, strings.Repeat("A", 35))
-		bot := platform.AddBot(token)
-		s.PutProfile(name, fmt.Sprintf(`{model: {provider: openai-compatible, name: fake, base_url: %q, api_key_secret: KEY, context_window: %d},
- channels: {telegram: {api_url: %q, pace: false, owners: ["*"]}}}`, w.model.URL, window, platform.URL))
-		s.SetSecret(name, "KEY", "key-of-profile-"+name)
-		s.SetSecret(name, "TELEGRAM_BOT_TOKEN", token)
+		name, bot := addBotProfile(s, i, platform, w.model, window)
 		members, w.bots = append(members, name), append(w.bots, bot)
 		for chat := range int64(chats) {
 			w.seats = append(w.seats, &seat{workload: w, profile: name, bot: bot, id: 100 + chat})
