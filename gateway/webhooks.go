@@ -154,9 +154,7 @@ func (t *tenant) reportWebhooks(ctx context.Context, status *Status) error {
 		hook := settings.Webhooks[route]
 		switch _, err := t.verifierOf(ctx, hook); {
 		case errors.Is(err, secrets.ErrNotSet):
-			if !slices.Contains(status.Missing, hook.Secret) {
-				status.Missing = append(status.Missing, hook.Secret)
-			}
+			status.lacks(hook.Secret)
 		case errors.Is(err, webhook.ErrBadSecret):
 			status.Warnings = append(status.Warnings, fmt.Sprintf("webhooks.%s cannot use the secret %s: %v", route, hook.Secret, err))
 		case err != nil:

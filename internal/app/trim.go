@@ -13,7 +13,6 @@ import (
 
 const (
 	trimName  = "app.trim"
-	menuName  = "gateway.menu"
 	trimAfter = time.Second // of quiet
 	// Idle connections have closed by then.
 	settleAfter = egress.IdleTimeout + 5*time.Second
@@ -37,7 +36,7 @@ func (t *trimmer) workEnded(name string) {
 	}
 	if t.armed.CompareAndSwap(false, true) {
 		spawn.After(t.ctx, trimName, trimAfter, t.trimIfQuiet)
-	} else if name != menuName && name != egress.SweepName { // with many bots these trickle, which is no burst
+	} else if !trickles(name) {
 		t.busy.Store(true)
 	}
 }
@@ -65,4 +64,9 @@ func (t *trimmer) settle(context.Context) {
 	if !t.armed.Load() {
 		debug.FreeOSMemory()
 	}
+}
+
+// trickles names the work that many idle bots and sockets do all the time, which is no burst.
+func trickles(name string) bool {
+	return name == "gateway.menu" || name == "api.socket_ping" || name == egress.SweepName
 }

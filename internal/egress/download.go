@@ -3,7 +3,6 @@ package egress
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -55,7 +54,7 @@ func (c *Clients) Download(ctx context.Context, address *url.URL, header http.He
 		}
 		address = next
 	}
-	return nil, errors.New("the download is redirected too many times")
+	return nil, fmt.Errorf("the download is redirected more than %d times", maxDownloadRedirects)
 }
 
 // MayLead reports whether an answer from one address may send us on to another: never from https to plain http.

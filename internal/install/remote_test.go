@@ -113,7 +113,7 @@ func TestADownloadThatGoesWrongEndsAndKeepsItsAddressToItself(t *testing.T) {
 		{"limit of 1 MiB", time.Hour, time.Hour, trickle(64<<10, 0)},
 		{"limit of 1 MiB", time.Hour, time.Hour, answer(200, "Content-Length", "9999999999")},
 		{"broke off", time.Hour, time.Hour, answer(200, "Content-Length", "99")},
-		{"too many times", time.Hour, time.Hour, answer(302, "Location", signed)},
+		{"more than 10 times", time.Hour, time.Hour, answer(302, "Location", signed)},
 		{"not valid", time.Hour, time.Hour, answer(302, "Location", "/%zz?sig=SIGNATURE")},
 		{"not valid", time.Hour, time.Hour, answer(302, "Location", "file://"+signed)},
 		{"403 Forbidden", time.Hour, time.Hour, answer(403, "X-Ratelimit-Remaining", "12")},

@@ -66,7 +66,7 @@ func installLimits() []limit {
 	unpacked := download("an archive that expands", 2048*mib, "2048 MiB", largeTar)
 	unpacked.past = unpacked.at + 512
 	return append([]limit{
-		{name: "installs: redirects", at: 10, says: "redirected", try: func(x *trial, n int) (string, string) { return "", x.install(program, n) }},
+		{name: "installs: redirects", at: 10, says: "more than 10 times", try: func(x *trial, n int) (string, string) { return "", x.install(program, n) }},
 		download("a path", 1024, "1024 bytes", func(n int) string { return github.Tar(tool, github.Entry{Name: letters(n)}) }),
 	}, heavy(
 		download("entries", 50_000, "50000 entries", func(n int) string {
