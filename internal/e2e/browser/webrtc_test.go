@@ -149,7 +149,7 @@ func TestABrowserThatCannotBeKeptFromWebRTCRunsNoScript(t *testing.T) {
 	r.put("old", "timeout: 1m, provider: cdp, cdp_url: "+passedOffAsOld(t, chromium))
 	r.put("new", "timeout: 1m, provider: cdp, cdp_url: "+chromium)
 
-	r.chat(t, "new", "main").open("/own/page", "Plain and scripted").without("without their scripts")
+	r.chat(t, "new", "main").open("/own/page", "Plain", "and scripted").without("without their scripts")
 	old := r.chat(t, "old", "main").open("/own/page", "Plain", "without their scripts", "--webrtc-ip-handling-policy")
 	old.without("scripted")
 	old.await("console", "about:srcdoc").do("snapshot", nil).without("scripted")

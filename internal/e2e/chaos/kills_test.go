@@ -3,7 +3,6 @@ package chaos_test
 import (
 	"bufio"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -133,7 +132,7 @@ func deal(random *rand.Rand, count int) (points []point) {
 		}
 		for _, a := range hand {
 			share := random.Float64()
-			delay := time.Duration(math.Pow(share, 2) * float64(a.within)) // the narrow gaps are close to the event
+			delay := time.Duration(share * share * float64(a.within)) // the narrow gaps are close to the event
 			points = append(points, point{a, a.least + random.IntN(a.most-a.least+1), share, delay})
 		}
 	}
