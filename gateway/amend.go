@@ -60,7 +60,7 @@ func (b *batch) joinAlbum(tx *store.Tx, a arrival, part *message) (bool, error) 
 		return false, err
 	}
 	album.Attachments = append(album.Attachments, a.Files...)
-	if fits := len(album.Attachments) <= MaxFiles && checkAttachments(album.Attachments) == nil; !fits {
+	if fits := len(album.Attachments) <= maxFiles && checkAttachments(album.Attachments) == nil; !fits {
 		return false, nil
 	}
 	if fresh, err := insertMessage(tx, part, false); err != nil || !fresh {

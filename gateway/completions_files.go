@@ -37,8 +37,8 @@ func (t *tenant) gatherFiles(ctx context.Context, messages []CompletionMessage, 
 			var image Upload
 			if tries++; !fetches {
 				err = errors.New("this token has no web tools, so the server fetches nothing for it")
-			} else if tries > MaxFiles {
-				err = fmt.Errorf("a request can name %d images", MaxFiles)
+			} else if tries > maxFiles {
+				err = fmt.Errorf("a request can name %d images", maxFiles)
 			} else if image, err = t.fetchImage(ctx, address); err == nil {
 				m.Files = append(m.Files, image)
 			}

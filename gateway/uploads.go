@@ -9,8 +9,8 @@ import (
 	"bulkhead/internal/store"
 )
 
-// MaxFiles is how many files a message may have.
-const MaxFiles = 10
+// maxFiles is how many files a message may have.
+const maxFiles = 10
 
 // Upload is a file as its sender gave it.
 type Upload struct {
@@ -19,8 +19,8 @@ type Upload struct {
 }
 
 func checkUploads(uploads []Upload) error {
-	if len(uploads) > MaxFiles {
-		return fault.New(fault.TooLarge, "too_many_files", "the message has %d files, and the limit is %d; send them in several messages", len(uploads), MaxFiles)
+	if len(uploads) > maxFiles {
+		return fault.New(fault.TooLarge, "too_many_files", "the message has %d files, and the limit is %d; send them in several messages", len(uploads), maxFiles)
 	}
 	var size int64
 	for _, upload := range uploads {

@@ -8,8 +8,8 @@ import (
 	"bulkhead/internal/spawn"
 )
 
-// ErrMoved ends a profile's work on a node that no longer holds it.
-var ErrMoved = errors.New("the profile has moved to another node")
+// errMoved ends a profile's work on a node that no longer holds it.
+var errMoved = errors.New("the profile has moved to another node")
 
 // The epochs that no lease has.
 const (
@@ -72,7 +72,7 @@ func (r *Registry) Afresh(s *Scope) context.Context { return s.tenure.enter(r.ro
 // Halt cancels at once all that this node does for the scope's profile. Move must follow.
 func (s *Scope) Halt() {
 	s.tenure.held.Store(false)
-	s.tenure.group.Cancel(ErrMoved)
+	s.tenure.group.Cancel(errMoved)
 }
 
 // Move ends the work of ctx's profile on this node and begins it afresh, under the lease of that epoch or as held Elsewhere.
@@ -90,7 +90,7 @@ func (r *Registry) Move(ctx context.Context, epoch int64) {
 	}
 	old := p.tenure.Load()
 	old.held.Store(false)
-	old.group.Stop(ErrMoved)
+	old.group.Stop(errMoved)
 	p.beginTenure(r.root, epoch)
 	old.kept.clear()
 }

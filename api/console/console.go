@@ -15,8 +15,8 @@ import (
 //go:embed static
 var files embed.FS
 
-// Policy lets a page run only these files, and makes the browser refuse any text that is assigned as markup.
-const Policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
+// contentPolicy lets a page run only these files, and makes the browser refuse any text that is assigned as markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Page is the name of the one HTML file.
@@ -37,7 +37,7 @@ func Serve(w http.ResponseWriter, r *http.Request, name string) bool {
 	_, _ = io.Copy(digest, content) // it is in memory
 	header := w.Header()
 	header.Set("Content-Type", kind+"; charset=utf-8")
-	header.Set("Content-Security-Policy", Policy)
+	header.Set("Content-Security-Policy", contentPolicy)
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cache-Control", "no-cache")
 	header.Set("ETag", fmt.Sprintf(`"%x"`, digest.Sum(nil)[:12]))
