@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"math"
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -23,12 +25,15 @@ const (
 	bufferBytes = 1 << 10
 	// refusalWait is for the answer of a server that hung up before it had the whole request.
 	refusalWait = 200 * time.Millisecond
+	// A longer body can fill the socket's buffers, and so would never end at a server that refuses it unread.
+	smallRequestBytes = 64 << 10
 )
 
 var requestBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 
 // connection carries one request at a time.
 type connection struct {
+	owner     context.Context // of the goroutine that sends a large request
 	origin    string
 	socket    *net.TCPConn
 	stream    net.Conn         // the socket, or TLS over it
@@ -37,8 +42,8 @@ type connection struct {
 	idleSince time.Time
 }
 
-func newConnection(origin string, socket *net.TCPConn, stream net.Conn) *connection {
-	c := &connection{origin: origin, socket: socket, stream: stream, limited: io.LimitedReader{R: stream}}
+func newConnection(owner context.Context, origin string, socket *net.TCPConn, stream net.Conn) *connection {
+	c := &connection{owner: owner, origin: origin, socket: socket, stream: stream, limited: io.LimitedReader{R: stream}}
 	c.answers = bufio.NewReaderSize(&c.limited, bufferBytes)
 	return c
 }
@@ -60,19 +65,21 @@ func (c *connection) isQuiet() (quiet bool) {
 func (c *connection) exchange(request *http.Request, keep func(*connection)) (*http.Response, error) {
 	ctx := request.Context()
 	detach := spawn.OnEnd(ctx, c.close)
-	unsent := c.send(request)
-	if unsent != nil {
-		_ = c.socket.SetReadDeadline(time.Now().Add(refusalWait))
-	}
+	sent := c.startSending(request)
 	response, err := c.receive(request)
+	refused := err != nil || response.StatusCode >= http.StatusMultipleChoices
+	unsent := c.endSending(sent, refused)
 	if err != nil {
 		detach()
 		c.close()
-		return nil, causeOr(ctx, cmp.Or(unsent, err))
+		if unsent != nil && !errors.Is(unsent, os.ErrDeadlineExceeded) {
+			err = unsent
+		}
+		return nil, causeOr(ctx, err)
 	}
 	reusable := unsent == nil && !request.Close && !response.Close
 	body := &answerBody{ctx: ctx, from: response.Body, release: func(whole bool) {
-		if detach(); whole && reusable && ctx.Err() == nil && c.answers.Buffered() == 0 {
+		if detach(); whole && reusable && ctx.Err() == nil && !c.hasLeftovers() {
 			keep(c)
 		} else {
 			c.close()
@@ -86,6 +93,41 @@ func (c *connection) exchange(request *http.Request, keep func(*connection)) (*h
 	return response, nil
 }
 
+// startSending returns at once for a large request, so that an early answer can be read.
+func (c *connection) startSending(request *http.Request) <-chan error {
+	sent := make(chan error, 1)
+	send := func(context.Context) {
+		err := spawn.Try(func() error { return c.send(request) })
+		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			_ = c.socket.SetReadDeadline(time.Now().Add(refusalWait))
+		}
+		sent <- err
+	}
+	small := !hasBody(request) || request.ContentLength > 0 && request.ContentLength <= smallRequestBytes
+	if small || spawn.Go(c.owner, "egress.send", send) != nil {
+		send(c.owner)
+	}
+	return sent
+}
+
+// endSending returns once the request's body is no longer in use.
+func (c *connection) endSending(sent <-chan error, cutOff bool) error {
+	if cutOff {
+		_ = c.socket.SetWriteDeadline(time.Now())
+		defer func() { _ = c.socket.SetWriteDeadline(time.Time{}) }()
+	}
+	return <-sent
+}
+
+func hasBody(request *http.Request) bool { return request.Body != nil && request.Body != http.NoBody }
+
+// hasLeftovers reports whether bytes past the answer's end have been taken from the socket, where isQuiet would miss them.
+func (c *connection) hasLeftovers() bool {
+	_ = c.socket.SetReadDeadline(time.Now())
+	_, err := c.answers.Peek(1)
+	return c.socket.SetReadDeadline(time.Time{}) != nil || !errors.Is(err, os.ErrDeadlineExceeded)
+}
+
 func (c *connection) send(request *http.Request) error {
 	if err := request.Context().Err(); err != nil {
 		c.close()
@@ -96,7 +138,12 @@ func (c *connection) send(request *http.Request) error {
 	defer requestBuffers.Put(buffer)
 	buffer.Reset(struct{ io.Writer }{c.stream}) // without ReadFrom, so that a header and its body share a packet
 	defer buffer.Reset(nil)
-	if err := request.Write(buffer); err != nil {
+	plain := *request
+	if plain.Header.Get("Accept-Encoding") == "" { // which would let the server pack its answer in any way
+		plain.Header = http.Header{"Accept-Encoding": {"identity"}}
+		maps.Copy(plain.Header, request.Header)
+	}
+	if err := plain.Write(buffer); err != nil {
 		return err
 	}
 	return buffer.Flush()

@@ -22,7 +22,7 @@ const maxIdle = 64 // connections of one profile
 // http.Transport keeps two more for each connection, which is most of what a quiet bot would cost.
 // Package net/http still writes each request and reads each answer.
 type transport struct {
-	owner context.Context // of its timer
+	owner context.Context // of its timer and goroutines
 	roots *x509.CertPool  // nil for the system's
 
 	mu       sync.Mutex
@@ -36,7 +36,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	origin := Origin(request.URL)
 	if conn := t.take(origin); conn != nil {
 		response, err := conn.exchange(request, t.keep)
-		if err == nil || request.Context().Err() != nil || request.Method != http.MethodGet || request.Body != nil {
+		if err == nil || request.Context().Err() != nil || request.Method != http.MethodGet || hasBody(request) {
 			return response, err
 		}
 	}
@@ -73,7 +73,7 @@ func (t *transport) dial(request *http.Request, origin string) (*connection, err
 		}
 		stream = secured
 	}
-	return newConnection(origin, socket.(*net.TCPConn), stream), nil
+	return newConnection(t.owner, origin, socket.(*net.TCPConn), stream), nil
 }
 
 // take returns an idle connection that its server has not closed, or nil.

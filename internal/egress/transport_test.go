@@ -2,7 +2,9 @@ package egress_test
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -12,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"bulkhead/internal/egress"
 	"bulkhead/internal/store/storetest"
@@ -123,7 +126,7 @@ func TestOnlyAGetIsRepeatedWhenAUsedConnectionGivesNoAnswer(t *testing.T) {
 		}))
 		client := clientOf(strings.ToLower(method))
 		_, first := send(t.Context(), client, method, server.URL, nil)
-		_, second := send(t.Context(), client, method, server.URL, nil)
+		_, second := send(t.Context(), client, method, server.URL, strings.NewReader(""))
 		if first != nil || (second == nil) != (method == http.MethodGet) || calls.Load() != want {
 			t.Errorf("%s: %v, then %v, in %d calls", method, first, second, calls.Load())
 		}
@@ -138,6 +141,59 @@ func TestARefusalIsReadThoughTheUploadWasCutOff(t *testing.T) {
 	defer server.Close()
 	if answer, err := post(t.Context(), trusted(t)("a"), server.URL, strings.Repeat("x", 32<<20)); err != nil || answer != "too large\n" {
 		t.Errorf("got %q, %v", answer, err)
+	}
+}
+
+func TestARefusalIsReadFromAServerThatNeitherReadsNorHangsUp(t *testing.T) {
+	clientOf := trusted(t)
+	for scheme, start := range map[string]func(http.Handler) *httptest.Server{"http": httptest.NewServer, "https": httptest.NewTLSServer} {
+		answered := make(chan struct{})
+		server, client := start(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\nno")
+			<-answered
+		})), clientOf(scheme)
+		if server.TLS != nil {
+			egress.Trust(client, server.Certificate())
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		if answer, err := post(ctx, client, server.URL, strings.Repeat("x", 32<<20)); err != nil || answer != "no" {
+			t.Errorf("%s: got %q, %v", scheme, answer, err)
+		}
+		cancel()
+		close(answered)
+		server.Close()
+	}
+}
+
+func TestBytesAfterAnAnswerDoNotSpoilTheNext(t *testing.T) {
+	long := strings.Repeat("x", 12_000) // so that its end is read past our buffer, and the rest stays with TLS
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		_, _ = fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s\r\n", len(long), long)
+		_, _ = io.Copy(io.Discard, conn)
+	}))
+	server.TLS = &tls.Config{DynamicRecordSizingDisabled: true}
+	server.StartTLS()
+	defer server.Close()
+	client := trusted(t)("a")
+	egress.Trust(client, server.Certificate())
+	for range 3 {
+		if answer, err := post(t.Context(), client, server.URL, "x"); answer != long {
+			t.Fatalf("got %d bytes, %v", len(answer), err)
+		}
+	}
+}
+
+func TestAnAnswerIsAskedForUnpacked(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, r.Header.Get("Accept-Encoding"))
+	}))
+	defer server.Close()
+	if asked, err := post(t.Context(), trusted(t)("a"), server.URL, "x"); asked != "identity" {
+		t.Errorf("got %q, %v", asked, err)
 	}
 }
 
