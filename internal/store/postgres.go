@@ -30,6 +30,8 @@ type postgresEngine struct {
 	session *session
 	node    atomic.Pointer[string] // once it has joined
 	metrics *metrics.Metrics
+
+	writeTimeout time.Duration
 }
 
 func openPostgres(ctx context.Context, options Options) (engine, *sql.DB, error) {
@@ -45,7 +47,7 @@ func openPostgres(ctx context.Context, options Options) (engine, *sql.DB, error)
 	// A frozen node must lose its row locks before it loses its leases.
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = strconv.FormatInt(options.LeaseTTL.Milliseconds()*8/10, 10)
 
-	e := &postgresEngine{session: &session{config: config, alone: options.Alone}, metrics: options.Metrics}
+	e := &postgresEngine{session: &session{config: config, alone: options.Alone}, metrics: options.Metrics, writeTimeout: postgresTimeout}
 	if err := e.session.open(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -77,8 +79,8 @@ func (e *postgresEngine) nameSessions(node string) {
 
 func (e *postgresEngine) reader() runner { return direct{on: e.pool} }
 
-func (e *postgresEngine) write(ctx context.Context, fn func(runner) error) error {
-	ctx, cancel := context.WithTimeout(uninterrupted(ctx), postgresTimeout)
+func (e *postgresEngine) write(ctx context.Context, asked time.Time, fn func(runner) error) error {
+	ctx, cancel := context.WithDeadline(uninterrupted(ctx), asked.Add(e.writeTimeout))
 	defer cancel()
 	tx, err := e.pool.BeginTx(ctx, nil)
 	if err != nil {

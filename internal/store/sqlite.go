@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"time"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -81,7 +82,7 @@ func openSQLite(ctx context.Context, options Options) (_ engine, _ *sql.DB, err 
 
 func (e *sqliteEngine) reader() runner { return e.reads }
 
-func (e *sqliteEngine) write(_ context.Context, fn func(runner) error) error {
+func (e *sqliteEngine) write(_ context.Context, _ time.Time, fn func(runner) error) error {
 	w := &pendingWrite{fn: fn, done: make(chan struct{})}
 	e.mu.RLock()
 	if e.closed {

@@ -53,8 +53,8 @@ const (
 // engine is what differs between the databases at run time.
 type engine interface {
 	reader() runner
-	// write runs fn in a transaction, and returns nil only once that is durable.
-	write(ctx context.Context, fn func(runner) error) error
+	// write runs fn in a transaction, and returns nil only once that is durable. Its time limit, if it has one, counts from asked.
+	write(ctx context.Context, asked time.Time, fn func(runner) error) error
 	close() error
 }
 
@@ -124,8 +124,9 @@ func (db *DB) write(ctx context.Context, scope *profiles.Scope, fn func(tx *Tx) 
 	if scope != nil {
 		profile = scope.ID()
 	}
+	asked := time.Now()
 	err := db.turnstile.Pass(profile, func() error {
-		return db.engine.write(ctx, func(r runner) error {
+		return db.engine.write(ctx, asked, func(r runner) error {
 			tx.runner = r
 			return fn(tx)
 		})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -275,4 +276,29 @@ func TestAChangeWorkedOutWithoutAnotherNodesIsWorkedOutAgain(t *testing.T) {
 			t.Errorf("soul after a refresh: %q", soul)
 		}
 	})
+}
+
+func TestTheWaitForItsTurnCountsAgainstAWritesTime(t *testing.T) {
+	const writes = 200
+	w := storetest.NewWorld(t, storetest.Postgres(t))
+	crowded, other := w.Profile("crowded", ""), w.Profile("other", "")
+	w.Must(w.DB.Write(other, func(*store.Tx) error { return nil }))
+	w.DB.LimitWrites(time.Second)
+	var begun atomic.Int64
+	var all sync.WaitGroup
+	for range writes {
+		all.Go(func() {
+			err := w.DB.Write(crowded, func(tx *store.Tx) error {
+				begun.Add(1)
+				_, err := tx.Exec(`SELECT $1::text, pg_sleep(2)`)
+				return err
+			})
+			if !store.Failed(err) {
+				t.Errorf("a stalled write ended with %v", err)
+			}
+		})
+	}
+	if all.Wait(); begun.Load() > writes/2 {
+		t.Errorf("%d of %d writes began, though most had used up their time in the queue", begun.Load(), writes)
+	}
 }
