@@ -12,16 +12,25 @@ import (
 	"syscall"
 	"time"
 
+	"bulkhead/internal/fault"
+	"bulkhead/internal/spawn"
 	"bulkhead/internal/store"
 )
 
-// A body up to this size never waits.
-const smallBodyBytes = 2 << 20
+const (
+	// A body up to this size never waits.
+	smallBodyBytes = 2 << 20
+	// maxLargeBodies of one profile may be arriving or waiting.
+	maxLargeBodies = 32
+	// placeFor ends a body's hold on other profiles, since its handler may be waiting for the network.
+	placeFor = 2 * time.Second
+)
 
 // largeBodies lets one large body at a time into memory, where it takes several times its size.
 // The others arrive and wait on the disk, so a slow sender holds up nobody.
 type largeBodies struct {
 	scratch func() (string, error)
+	room    func(context.Context) error // on the disk
 	place   chan struct{}
 
 	mu    sync.Mutex
@@ -34,8 +43,8 @@ type line struct {
 	members int
 }
 
-func newLargeBodies(scratch func() (string, error)) *largeBodies {
-	return &largeBodies{scratch: scratch, place: make(chan struct{}, 1), lines: map[string]*line{}}
+func newLargeBodies(scratch func() (string, error), room func(context.Context) error) *largeBodies {
+	return &largeBodies{scratch: scratch, room: room, place: make(chan struct{}, 1), lines: map[string]*line{}}
 }
 
 // take receives a body, which the caller has bounded, and returns once it may be read into memory.
@@ -45,22 +54,34 @@ func (l *largeBodies) take(ctx context.Context, profileID string, from io.Reader
 	if err != nil || len(start) <= smallBodyBytes {
 		return bytes.NewReader(start), func() {}, err
 	}
-	file, err := l.spool(io.MultiReader(bytes.NewReader(start), from))
-	if err != nil {
+	own, members := l.count(profileID, 1)
+	defer func() {
+		if err != nil {
+			l.count(profileID, -1)
+		}
+	}()
+	if members > maxLargeBodies {
+		return nil, nil, fault.New(fault.TooMany, "too_many_uploads", "%d bodies of over %d MiB are under way, which is the most; send this again when one has been answered", maxLargeBodies, smallBodyBytes>>20)
+	}
+	file, err := l.spool(ctx, io.MultiReader(bytes.NewReader(start), from))
+	if errors.Is(err, syscall.ENOSPC) {
+		return nil, nil, store.DiskFull()
+	} else if err != nil {
 		return nil, nil, err
 	}
-	leave, err := l.await(ctx, profileID)
+	leave, err := l.await(ctx, own)
 	if err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	return file, sync.OnceFunc(func() {
 		_ = file.Close() // it was only read
 		leave()
+		l.count(profileID, -1)
 	}), nil
 }
 
 // spool copies to a file that has no name, and so ends with its descriptor.
-func (l *largeBodies) spool(from io.Reader) (*os.File, error) {
+func (l *largeBodies) spool(ctx context.Context, from io.Reader) (*os.File, error) {
 	path, err := l.scratch()
 	if err != nil {
 		return nil, err
@@ -69,8 +90,11 @@ func (l *largeBodies) spool(from io.Reader) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = os.Remove(path); err == nil {
-		_, err = io.Copy(struct{ io.Writer }{file}, from) // File.ReadFrom would pass off the sender's error as its own
+	err = os.Remove(path)
+	for copied := int64(smallBodyBytes); err == nil && copied == smallBodyBytes; {
+		if err = l.room(ctx); err == nil {
+			copied, err = io.Copy(struct{ io.Writer }{file}, io.LimitReader(from, smallBodyBytes)) // File.ReadFrom would pass off the sender's error as its own
+		}
 	}
 	if err == nil {
 		_, err = file.Seek(0, io.SeekStart)
@@ -81,30 +105,30 @@ func (l *largeBodies) spool(from io.Reader) (*os.File, error) {
 	return file, nil
 }
 
-func (l *largeBodies) await(ctx context.Context, profileID string) (leave func(), err error) {
-	own := l.count(profileID, 1)
+func (l *largeBodies) await(ctx context.Context, own *line) (leave func(), err error) {
 	select {
 	case own.front <- struct{}{}:
 		select {
 		case l.place <- struct{}{}:
+			vacate := sync.OnceFunc(func() { <-l.place })
+			cancel := spawn.After(ctx, "api.large_body", placeFor, func(context.Context) { vacate() })
 			return func() {
-				<-l.place
+				cancel()
+				vacate()
 				<-own.front
-				l.count(profileID, -1)
 			}, nil
 		case <-ctx.Done():
 			<-own.front
 		}
 	case <-ctx.Done():
 	}
-	l.count(profileID, -1)
 	return nil, ctx.Err()
 }
 
-func (l *largeBodies) count(profileID string, more int) *line {
+func (l *largeBodies) count(profileID string, more int) (own *line, members int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	own := l.lines[profileID]
+	own = l.lines[profileID]
 	if own == nil {
 		own = &line{front: make(chan struct{}, 1)}
 		l.lines[profileID] = own
@@ -112,7 +136,13 @@ func (l *largeBodies) count(profileID string, more int) *line {
 	if own.members += more; own.members == 0 {
 		delete(l.lines, profileID)
 	}
-	return own
+	return own, own.members
+}
+
+// isOurs tells an error of take's own from the sender's.
+func isOurs(err error) bool {
+	_, ofDisk := errors.AsType[*fs.PathError](err)
+	return ofDisk || fault.As(err) != nil
 }
 
 // serveInTurn runs a route that takes large bodies. A body's turn ends when its answer begins, or at doneWithBody.
@@ -124,12 +154,9 @@ func (s *Server) serveInTurn(next http.Handler, w http.ResponseWriter, r *http.R
 	connection, c := http.NewResponseController(w), callOf(r.Context())
 	_ = connection.SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
 	body, done, err := s.large.take(r.Context(), c.token.ProfileID, http.MaxBytesReader(w, r.Body, limit))
-	switch _, ours := errors.AsType[*fs.PathError](err); {
-	case errors.Is(err, syscall.ENOSPC):
-		return store.DiskFull()
-	case ours:
+	if isOurs(err) {
 		return err
-	case err != nil:
+	} else if err != nil {
 		return bodyFault(err)
 	}
 	defer done()

@@ -80,7 +80,7 @@ type Server struct {
 func New(ctx context.Context, options Options) *Server {
 	mux := chi.NewRouter()
 	s := &Server{options: options, root: ctx, mux: mux, rules: map[string]rule{}}
-	s.large = newLargeBodies(func() (string, error) { return options.Data.Keeper.Scratch() })
+	s.large = newLargeBodies(func() (string, error) { return options.Data.Keeper.Scratch() }, options.DB.Room)
 	s.guarded = mux.With(s.guard)
 	mux.NotFound(s.unrouted(fault.New(fault.NotFound, "route_not_found", "there is no such route; /openapi.json lists them")))
 	mux.MethodNotAllowed(s.unrouted(fault.New(http.StatusMethodNotAllowed, "method_not_allowed", "this route does not take that method; /openapi.json lists what it takes")))

@@ -124,7 +124,10 @@ func (c *socket) serve(ctx context.Context, caller *call) {
 	conn.SetReadLimit(maxMessageBytes) // past it, the library closes with 1009
 	c.out.pingEvery(pingInterval)
 	for alive("") == nil {
-		kind, data, err := conn.ReadMessage()
+		kind, arriving, err := conn.NextReader()
+		if err == nil && !onOtherStack(ctx, func() { err = c.receive(ctx, caller.token.ProfileID, kind, arriving) }) {
+			return
+		}
 		if errors.Is(err, websocket.ErrReadLimit) && conn.SetReadDeadline(time.Now().Add(closeTimeout)) == nil {
 			// Hanging up on unread data resets the connection, and the client may never see the close code.
 			_, _ = io.Copy(io.Discard, conn.NetConn())
@@ -132,10 +135,24 @@ func (c *socket) serve(ctx context.Context, caller *call) {
 		if err != nil || c.out.isClosed() {
 			return
 		}
-		if !onOtherStack(ctx, func() { c.take(ctx, kind, data) }) {
-			return
-		}
 	}
+}
+
+// receive reads a frame and obeys it. A large one waits its turn, as a large body does.
+func (c *socket) receive(ctx context.Context, profileID string, kind int, arriving io.Reader) error {
+	body, done, err := c.server.large.take(ctx, profileID, arriving)
+	if isOurs(err) {
+		c.refuse(ctx, command{}, err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer done()
+	data, err := io.ReadAll(body)
+	if err == nil && !c.out.isClosed() {
+		c.take(ctx, kind, data)
+	}
+	return err
 }
 
 // onOtherStack runs fn to its end, and reports false if it panicked. A query would grow the
