@@ -39,7 +39,7 @@ func (c chatInbox) Admits(ctx context.Context, user string) (bool, error) {
 	return now.role != "", err
 }
 
-// Accept makes one commit for each profile that the messages are for.
+// Accept stores each message with the profile that it is for.
 func (c chatInbox) Accept(ctx context.Context, messages []channel.Inbound) error {
 	in, err := c.newIntake(ctx)
 	if err != nil {

@@ -30,7 +30,11 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 				in.scrubber = append(in.scrubber, own.scrubber...)
 			}
 		}
-		for some := range slices.Chunk(taken, arrivalsInCommit) {
+		inCommit := arrivalsInCommit
+		if slices.ContainsFunc(taken, func(a arrival) bool { return a.Edited }) { // else a turn could start before its message's edit
+			inCommit = len(taken)
+		}
+		for some := range slices.Chunk(taken, inCommit) {
 			if err == nil {
 				err = c.store(ctx, in, some)
 			}

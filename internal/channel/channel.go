@@ -69,7 +69,7 @@ type Bot interface {
 
 // Inbox is the gateway's side of a bot.
 type Inbox interface {
-	// Accept stores the messages in one commit. Only after it returns nil may the platform be told.
+	// Accept stores the messages, in order. Only after it returns nil may the platform be told.
 	// Offering a message again is harmless.
 	Accept(ctx context.Context, messages []Inbound) error
 	// Admits reports whether Accept would take and answer this user's message, for a platform that must be told at once.

@@ -34,6 +34,17 @@ func anEditReplacesOnlyAWaitingMessage(t *testing.T, w *world) func() {
 	return nil
 }
 
+func anEditInItsMessagesOwnPollAlwaysCounts(t *testing.T, w *world) func() {
+	p := w.add(t, "backlog", "", "")
+	backlog := []fake.Update{p.Compose(fake.Private(owner, "the cot"))}
+	for range 40 {
+		backlog = append(backlog, p.Compose(fake.Private(owner, "/status")))
+	}
+	p.QueueUpdates(append(backlog, p.ComposeEdit(backlog[0], "the cat"))...)
+	e2e.Equal(t, "the answer", p.AwaitText("echo: the c").Text, "echo: the cat")
+	return nil
+}
+
 func anEarlierBotsWebhookCallIsRefused(t *testing.T, w *world) func() {
 	p := w.add(t, "replaced", byWebhook, "")
 	earlier, hook := p.Bot, p.hook()

@@ -40,7 +40,7 @@ func TestTelegram(t *testing.T) {
 		for _, begin := range []func(*testing.T, *world) func(){
 			anAlbumIsOneTurnAcrossPolls, anAlbumIsOneTurnByWebhook, aGroupsAlbumIsAddressedByAnyPart, anAlbumThatIsTooLargeIsSplit,
 			anEditReplacesOnlyAWaitingMessage, aVoiceNoteThatCannotBeTranscribedGetsAReason, anEarlierBotsWebhookCallIsRefused,
-			aRoutedVoiceNoteUsesTheBotsTokenAndTheTargetsKey,
+			aRoutedVoiceNoteUsesTheBotsTokenAndTheTargetsKey, anEditInItsMessagesOwnPollAlwaysCounts,
 		} {
 			rest = append(rest, begin(t, w))
 		}
