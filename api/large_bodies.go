@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -153,7 +154,7 @@ func (s *Server) serveInTurn(next http.Handler, w http.ResponseWriter, r *http.R
 	}
 	connection, c := http.NewResponseController(w), callOf(r.Context())
 	_ = connection.SetReadDeadline(time.Now().Add(bodyReadTimeout)) // a real connection has deadlines
-	body, done, err := s.large.take(r.Context(), c.token.ProfileID, http.MaxBytesReader(w, r.Body, limit))
+	body, done, err := s.large.take(r.Context(), cmp.Or(c.token.ProfileID, c.entry.ProfileID), http.MaxBytesReader(w, r.Body, limit))
 	if isOurs(err) {
 		return err
 	} else if err != nil {

@@ -119,14 +119,25 @@ func (c *socket) serve(ctx context.Context, caller *call) {
 		}
 	})()
 
-	alive := func(string) error { return conn.SetReadDeadline(time.Now().Add(silenceLimit)) }
+	inFrame := false
+	alive := func(string) error {
+		if inFrame { // pongs must not keep an unfinished frame for ever
+			return nil
+		}
+		return conn.SetReadDeadline(time.Now().Add(silenceLimit))
+	}
 	conn.SetPongHandler(alive)
 	conn.SetReadLimit(maxMessageBytes) // past it, the library closes with 1009
 	c.out.pingEvery(pingInterval)
 	for alive("") == nil {
 		kind, arriving, err := conn.NextReader()
-		if err == nil && !onOtherStack(ctx, func() { err = c.receive(ctx, caller.token.ProfileID, kind, arriving) }) {
-			return
+		if err == nil {
+			_ = alive("") // the next read reports a broken connection
+			inFrame = true
+			if !onOtherStack(ctx, func() { err = c.receive(ctx, caller.entry.ProfileID, kind, arriving) }) {
+				return
+			}
+			inFrame = false
 		}
 		if errors.Is(err, websocket.ErrReadLimit) && conn.SetReadDeadline(time.Now().Add(closeTimeout)) == nil {
 			// Hanging up on unread data resets the connection, and the client may never see the close code.
@@ -141,10 +152,16 @@ func (c *socket) serve(ctx context.Context, caller *call) {
 // receive reads a frame and obeys it. A large one waits its turn, as a large body does.
 func (c *socket) receive(ctx context.Context, profileID string, kind int, arriving io.Reader) error {
 	body, done, err := c.server.large.take(ctx, profileID, arriving)
-	if isOurs(err) {
+	switch {
+	case isOurs(err):
+		if _, err := io.Copy(io.Discard, arriving); err != nil { // the rest would count against the next frame's limit
+			return err
+		}
 		c.refuse(ctx, command{}, err)
 		return nil
-	} else if err != nil {
+	case err != nil && errors.Is(err, ctx.Err()):
+		return nil // the socket is about to be closed, with a reason
+	case err != nil:
 		return err
 	}
 	defer done()

@@ -31,7 +31,7 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 			}
 		}
 		inCommit := arrivalsInCommit
-		if slices.ContainsFunc(taken, func(a arrival) bool { return a.Edited }) { // else a turn could start before its message's edit
+		if editsItself(taken) { // else a turn could start before its message's edit
 			inCommit = len(taken)
 		}
 		for some := range slices.Chunk(taken, inCommit) {
@@ -45,6 +45,13 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 		arrivals = rest
 	}
 	return nil
+}
+
+// editsItself reports whether a message came together with an edit of it.
+func editsItself(arrivals []arrival) bool {
+	return slices.ContainsFunc(arrivals, func(edit arrival) bool {
+		return edit.Edited && slices.ContainsFunc(arrivals, func(a arrival) bool { return !a.Edited && a.Message == edit.Message && a.From.Chat == edit.From.Chat })
+	})
 }
 
 func (c chatInbox) store(ctx context.Context, in *intake, arrivals []arrival) error {

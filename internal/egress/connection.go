@@ -29,6 +29,8 @@ const (
 	smallRequestBytes = 64 << 10
 )
 
+var errCutOff = errors.New("the request was broken off")
+
 var requestBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 16<<10) }}
 
 // connection carries one request at a time.
@@ -40,6 +42,7 @@ type connection struct {
 	limited   io.LimitedReader // bounds an answer's header
 	answers   *bufio.Reader
 	idleSince time.Time
+	cutOff    atomic.Bool // while we break off a request ourselves
 }
 
 func newConnection(owner context.Context, origin string, socket *net.TCPConn, stream net.Conn) *connection {
@@ -72,7 +75,7 @@ func (c *connection) exchange(request *http.Request, keep func(*connection)) (*h
 	if err != nil {
 		detach()
 		c.close()
-		if unsent != nil && !errors.Is(unsent, os.ErrDeadlineExceeded) {
+		if unsent != nil && !errors.Is(unsent, errCutOff) {
 			err = unsent
 		}
 		return nil, causeOr(ctx, err)
@@ -98,7 +101,9 @@ func (c *connection) startSending(request *http.Request) <-chan error {
 	sent := make(chan error, 1)
 	send := func(context.Context) {
 		err := spawn.Try(func() error { return c.send(request) })
-		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		if err != nil && c.cutOff.Load() {
+			err = errCutOff
+		} else if err != nil {
 			_ = c.socket.SetReadDeadline(time.Now().Add(refusalWait))
 		}
 		sent <- err
@@ -113,6 +118,8 @@ func (c *connection) startSending(request *http.Request) <-chan error {
 // endSending returns once the request's body is no longer in use.
 func (c *connection) endSending(sent <-chan error, cutOff bool) error {
 	if cutOff {
+		c.cutOff.Store(true)
+		defer c.cutOff.Store(false)
 		_ = c.socket.SetWriteDeadline(time.Now())
 		defer func() { _ = c.socket.SetWriteDeadline(time.Time{}) }()
 	}

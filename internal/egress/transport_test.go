@@ -151,7 +151,9 @@ func TestARefusalIsReadFromAServerThatNeitherReadsNorHangsUp(t *testing.T) {
 		server, client := start(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			conn, _, _ := http.NewResponseController(w).Hijack()
 			defer conn.Close()
-			_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\nno")
+			_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 2\r\n\r\n")
+			time.Sleep(400 * time.Millisecond) // longer than a server that has hung up is given
+			_, _ = io.WriteString(conn, "no")
 			<-answered
 		})), clientOf(scheme)
 		if server.TLS != nil {
