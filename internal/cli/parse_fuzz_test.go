@@ -26,7 +26,7 @@ func FuzzATextInYAMLReadsBackTheSame(f *testing.F) {
 }
 
 func FuzzATrustedProxyIsNeverWidened(f *testing.F) {
-	for _, seed := range []string{"127.0.0.1", " 10.0.0.0/8", "::ffff:10.0.0.1/104", "::ffff:10.0.0.1/8", "fe80::1%eth0", "a"} {
+	for _, seed := range []string{"127.0.0.1", " 10.0.0.0/8", "::ffff:10.0.0.1/104", "::ffff:10.0.0.1/8", "fe80::1%eth0", "fe80::1%eth0/64", "a"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

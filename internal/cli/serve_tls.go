@@ -31,7 +31,7 @@ func parseProxies(texts []string) (networks []netip.Prefix, err error) {
 	for _, text := range texts {
 		text = strings.TrimSpace(text)
 		network, err := netip.ParsePrefix(text)
-		if address, notOne := netip.ParseAddr(text); notOne == nil {
+		if address, notOne := netip.ParseAddr(text); notOne == nil && !strings.Contains(text, "/") { // a zone may hold a slash
 			network, err = address.Prefix(address.BitLen())
 		}
 		if err == nil && network.Addr().Is4In6() {
