@@ -69,7 +69,9 @@ func (r *reader) remember(c call) {
 	case "read", "mapfile", "readarray", "getopts", "unset":
 		r.forget(parse(c.args, "-d -p -N -u").operands)
 	case "echo", "printf":
-		r.forget(parseLeading(c.args, "-v").values("-v"))
+		if c.name == "printf" {
+			r.forget(parseLeading(c.args, "-v").values("-v"))
+		}
 		r.printed = strings.ReplaceAll(joined(parseLeading(c.args, "").operands).text, `\n`, "\n")
 	case "cat", "tee":
 		if c.input != nil {

@@ -176,6 +176,7 @@ func FuzzAssess(f *testing.F) {
 	for _, command := range append(readOnly(), everyday()...) {
 		f.Add(command)
 	}
+	f.Add("-vA") // printf's option, which echo only prints
 	f.Fuzz(func(t *testing.T, text string) {
 		if got := Assess("rm -r a\n" + text); len(got.Reasons) == 0 || got.Writes == nil {
 			t.Errorf("%q hid the line before it: %+v", text, got)
