@@ -49,6 +49,7 @@ func (t *tenant) scrubbersOf(ctx context.Context, from *origin) (scrubbers, erro
 type reservation struct {
 	session   string
 	needsStep bool
+	slot      *line // if one was claimed for it
 }
 
 func (t *tenant) newIntake(ctx context.Context) (*intake, error) {
@@ -67,7 +68,13 @@ func (t *tenant) newIntake(ctx context.Context) (*intake, error) {
 }
 
 func (in *intake) commit(ctx context.Context, fn func(tx *store.Tx) error) error {
-	err := in.options.DB.Write(ctx, fn)
+	_, notReady := in.readySettings(ctx)
+	err := in.options.DB.Write(ctx, func(tx *store.Tx) error {
+		if err := fn(tx); err != nil || notReady != nil || !in.held() {
+			return err
+		}
+		return in.beginTurns(tx)
+	})
 	for _, r := range in.reserved {
 		// A commit that failed may have happened, and a step too many is harmless.
 		stored, held := r.needsStep && (err == nil || store.Failed(err)), in.held()
@@ -75,7 +82,37 @@ func (in *intake) commit(ctx context.Context, fn func(tx *store.Tx) error) error
 			in.signal(topicMessage, r.session)
 		}
 	}
+	for _, r := range in.reserved {
+		if r.slot != nil {
+			in.scheduler.launch(in.queue, r.slot)
+		}
+	}
+	in.reserved = nil
 	return err
+}
+
+// beginTurns spares a commit for each message that need not wait, by beginning its turn in the one that stores it.
+func (in *intake) beginTurns(tx *store.Tx) error {
+	for i, r := range in.reserved {
+		if !r.needsStep {
+			continue
+		}
+		slot := in.scheduler.claim(in.queue, r.session)
+		if in.reserved[i].slot = slot; slot == nil {
+			continue
+		}
+		if err := in.options.DB.Fence(in.ctx, tx); errors.Is(err, store.ErrFenced) {
+			return nil // the message is kept all the same, for the new holder
+		} else if err != nil {
+			return err
+		}
+		begun, err := in.beginIn(tx, r.session)
+		if err != nil {
+			return err
+		}
+		tx.OnCommit(func() { slot.begun = begun })
+	}
+	return nil
 }
 
 // enqueue reports false for a message that has been stored before, even when a limit is reached.

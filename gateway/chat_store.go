@@ -68,7 +68,7 @@ func (c chatInbox) store(ctx context.Context, in *intake, arrivals []arrival) er
 		}
 		return nil
 	})
-	if in.reserved = nil; err != nil {
+	if err != nil {
 		return err
 	}
 	for _, entry := range b.audited {

@@ -53,13 +53,17 @@ func (o *outgoing) withButtons(buttons ...channel.Button) *outgoing {
 	return o
 }
 
-// enqueue writes to the outbox of the bot's profile, which for a routed message is not that of tx.
 func (o *outgoing) enqueue(tx *store.Tx) error {
+	tx.OnPossibleCommit(o.wake)
+	return o.insert(tx)
+}
+
+// insert writes to the outbox of the bot's profile, which for a routed message is not that of tx.
+func (o *outgoing) insert(tx *store.Tx) error {
 	parts, err := json.Marshal(o.parts)
 	if err != nil {
 		return err
 	}
-	tx.OnPossibleCommit(o.wake)
 	return tx.In(o.channel.ctx).Get(`INSERT INTO outbox (profile_id, platform, bot, chat, thread, reply_to, state, next_part, sending, attempts, unknowns,
 		may_duplicate, not_before, platform_ids, error, created_at, parts, on_reply, turn) VALUES ($1, $2, $3, $4, $5, $6, 'pending', 0, FALSE, 0, 0, FALSE, $11, '', '', $7, $8, $9, $10) RETURNING id`,
 		store.Args{o.to.Platform, o.to.Bot, o.to.Chat, o.to.Thread, o.to.ReplyTo, time.Now(), string(parts), o.onReply, o.turn, o.notBefore}, &o.id)

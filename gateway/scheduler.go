@@ -54,6 +54,8 @@ type line struct {
 	aside   bool          // its turn goes on without a slot
 	granted chan struct{} // closed when that turn, having asked for a slot again, gets one
 
+	begun *message // by the commit that stored it. It belongs to whoever holds the line's slot
+
 	message int64 // the running turn's
 	cancel  context.CancelCauseFunc
 	stopped int64 // the message last asked to stop

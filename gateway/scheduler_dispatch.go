@@ -47,13 +47,45 @@ func (s *scheduler) dispatch() {
 		} else if err := q.start(l, q.releases); err != nil {
 			continue // the profile has stopped, and is not offered a slot again
 		}
-		s.free--
-		s.grants++
-		q.served = s.grants
-		q.hold(l, 1)
-		q.slots.add(1)
+		s.grant(q, l)
 		s.offer(q)
 	}
+}
+
+func (s *scheduler) grant(q *queue, l *line) {
+	s.free--
+	s.grants++
+	q.served = s.grants
+	q.hold(l, 1)
+	q.slots.add(1)
+}
+
+// claim gives a slot to a session's only message while that is still being stored, if dispatch would give it one as soon as it is.
+// The line that it returns must be launched once the message is settled.
+func (s *scheduler) claim(q *queue, session string) *line {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := q.line(session)
+	alone := !l.busy && l.depth == 0 && l.reserved == 1
+	mayRun := !q.held && !q.closed && len(q.ready) == 0 && q.running < q.parallel()
+	if !alone || !mayRun || s.free == 0 || q.running > q.enlisted && s.free <= s.spare {
+		return nil
+	}
+	l.busy = true
+	s.grant(q, l)
+	return l
+}
+
+// launch starts a claimed line's step, or gives its slot back if nothing was stored.
+func (s *scheduler) launch(q *queue, l *line) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l.depth > 0 && q.start(l, q.releases) == nil {
+		return
+	}
+	l.busy, l.begun = false, nil
+	s.vacate(q, l)
+	s.advance(q, l)
 }
 
 // inFront counts the slots that weigh against a profile's next line. Its runs do not weigh against its messages.

@@ -29,6 +29,21 @@ func (c *chatChannel) deliverNext(ctx context.Context, chat string) (more bool, 
 	} else if row.turn != "" {
 		err = c.inheritFrames(ctx, row)
 	}
+	if err != nil {
+		return false, err
+	}
+	return c.deliverRest(ctx, row)
+}
+
+// deliverMarked is deliverNext for a row whose first part has just been marked.
+func (c *chatChannel) deliverMarked(ctx context.Context, p *posting) (more bool, err error) {
+	if err := c.sendMarked(ctx, p); err != nil {
+		return false, err
+	}
+	return c.deliverRest(ctx, p.row)
+}
+
+func (c *chatChannel) deliverRest(ctx context.Context, row *outboxRow) (more bool, err error) {
 	for err == nil && row.State == deliveryPending {
 		if err = c.waitUntil(ctx, row.NotBefore); err != nil {
 			break
@@ -41,9 +56,9 @@ func (c *chatChannel) deliverNext(ctx context.Context, chat string) (more bool, 
 	switch {
 	case err != nil:
 	case row.State == deliveryFailed:
-		c.tellHome(ctx, row.State, "A message to chat "+chat+" could not be delivered: "+row.Error)
+		c.tellHome(ctx, row.State, "A message to chat "+row.Chat+" could not be delivered: "+row.Error)
 	case row.State == deliveryUnknown:
-		c.tellHome(ctx, row.State, "A message to chat "+chat+" may not have arrived: "+row.Error)
+		c.tellHome(ctx, row.State, "A message to chat "+row.Chat+" may not have arrived: "+row.Error)
 	}
 	return row.followed, err
 }
@@ -75,16 +90,11 @@ func (c *chatChannel) sendPart(ctx context.Context, row *outboxRow) error {
 
 // sendAnew makes one attempt at posting a row's next part.
 func (c *chatChannel) sendAnew(ctx context.Context, bot channel.Bot, row *outboxRow) error {
-	next, doubted := row.parts[row.PartsSent], row.doubtSince
-	if !doubted.IsZero() && !remembers(bot, doubted) {
+	if !row.doubtSince.IsZero() && !remembers(bot, row.doubtSince) {
 		row.doubtSince = time.Time{}
 		return c.settle(ctx, row, "", &channel.SendError{Verdict: channel.Unknown, Reason: "a send got no answer, and the platform has forgotten its key by now"})
 	}
-	if _, takesKeys := bot.(channel.Deduplicator); takesKeys && next.File == nil && doubted.IsZero() {
-		row.doubtSince = time.Now()
-	}
-	next.Key = row.partKey(c.scope.ID())
-	send, err := c.attemptAt(ctx, bot, next)
+	p, err := c.newPosting(ctx, bot, row)
 	if err != nil {
 		return err
 	}
@@ -96,21 +106,46 @@ func (c *chatChannel) sendAnew(ctx context.Context, bot channel.Bot, row *outbox
 	if err := c.options.DB.Persist(ctx, row.markSending); err != nil {
 		return err
 	}
+	return c.sendMarked(ctx, p)
+}
+
+// posting is an attempt at a row's next part. The row must be marked before it is made.
+type posting struct {
+	bot     channel.Bot
+	row     *outboxRow
+	send    attempt
+	doubted time.Time // the row's doubtSince before it
+}
+
+func (c *chatChannel) newPosting(ctx context.Context, bot channel.Bot, row *outboxRow) (_ *posting, err error) {
+	p, next := &posting{bot: bot, row: row, doubted: row.doubtSince}, row.parts[row.PartsSent]
+	if _, takesKeys := bot.(channel.Deduplicator); takesKeys && next.File == nil && p.doubted.IsZero() {
+		row.doubtSince = time.Now()
+	}
+	next.Key = row.partKey(c.scope.ID())
+	p.send, err = c.attemptAt(ctx, bot, next)
+	return p, err
+}
+
+func (c *chatChannel) sendMarked(ctx context.Context, p *posting) error {
+	c.inFlight.add(1)
+	defer c.inFlight.add(-1)
+	row := p.row
 	to := channel.Address{Chat: row.Chat, Thread: row.Thread}
 	if row.PartsSent == 0 {
 		to.ReplyTo = row.replyTo
 	}
-	id, err := send(ctx, to)
+	id, err := p.send(ctx, to)
 	failure := classify(err)
 	if failure != nil && failure.Verdict != channel.Unknown {
-		row.doubtSince = doubted // this attempt did not arrive
+		row.doubtSince = p.doubted // this attempt did not arrive
 	}
 	switch {
 	case failure == nil:
-	case failure.Verdict == channel.Refused && next.File != nil:
+	case failure.Verdict == channel.Refused && row.parts[row.PartsSent].File != nil:
 		return c.excuseFile(ctx, row, failure.Reason)
 	case failure.Verdict == channel.BadToken:
-		c.fail(ctx, bot, failure)
+		c.fail(ctx, p.bot, failure)
 	case failure.Verdict == channel.Unknown && !row.doubtSince.IsZero():
 		failure.Verdict = channel.Retry // the key makes that harmless
 	case failure.Verdict == channel.Unknown:

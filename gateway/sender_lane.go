@@ -12,7 +12,8 @@ import (
 type lane struct {
 	depth   int // rows to send, as far as is known. Only a read that finds no further one ends the lane
 	running bool
-	woken   bool // since it was borrowed, or since its last read began
+	woken   bool     // since it was borrowed, or since its last read began
+	marked  *posting // by a borrower, and so to be sent at once
 }
 
 // errParked ends a lane's goroutine until the channel has a bot again, or until the next start.
@@ -36,12 +37,12 @@ func (c *chatChannel) wakeLane(chat string, rows int) {
 	c.startLane(chat, c.lanes[chat])
 }
 
-// borrowLane keeps a chat that has nothing to send for one frame, so that a chat never has two calls that write to it under way.
-func (c *chatChannel) borrowLane(chat string) (giveBack func(), free bool) {
+// borrowLane keeps a chat that has nothing to send, so that it never has two calls that write to it under way. Any other gives nil.
+func (c *chatChannel) borrowLane(chat string) (_ *lane, giveBack func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.lanes[chat] != nil {
-		return nil, false
+		return nil, nil
 	}
 	if c.lanes == nil {
 		c.lanes = map[string]*lane{}
@@ -49,21 +50,21 @@ func (c *chatChannel) borrowLane(chat string) (giveBack func(), free bool) {
 	l := &lane{running: true}
 	c.lanes[chat] = l
 	c.sending.add(1)
-	return func() {
+	return l, func() {
 		defer c.sending.add(-1)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if l.running = false; l.woken {
+		if l.running = false; l.woken || l.marked != nil {
 			c.startLane(chat, l)
 		} else {
 			delete(c.lanes, chat)
 		}
-	}, true
+	}
 }
 
 // startLane needs c.mu.
 func (c *chatChannel) startLane(chat string, l *lane) {
-	if l.running || c.bot == nil || c.options.Offline {
+	if l.running || c.bot == nil && l.marked == nil || c.options.Offline {
 		return
 	}
 	c.sending.add(1)
@@ -79,11 +80,16 @@ func (c *chatChannel) startLane(chat string, l *lane) {
 func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
 	for failures := 0; ; {
 		c.mu.Lock()
-		l.woken = false
+		marked := l.marked
+		l.marked, l.woken = nil, l.woken && marked != nil // its row was read earlier
 		c.mu.Unlock()
 		more := false
 		err := spawn.Try(func() (err error) {
-			more, err = c.deliverNext(ctx, chat)
+			if marked != nil {
+				more, err = c.deliverMarked(ctx, marked)
+			} else {
+				more, err = c.deliverNext(ctx, chat)
+			}
 			return err
 		})
 		if err != nil && !errors.Is(err, errParked) && ctx.Err() == nil {

@@ -114,8 +114,8 @@ func (p *presenter) present(ctx, running context.Context, bot channel.Bot, audie
 	if err := bot.Pace(running, p.to.Chat); err != nil {
 		return err
 	}
-	giveBack, free := p.borrowLane(p.to.Chat)
-	if !free {
+	lane, giveBack := p.borrowLane(p.to.Chat)
+	if lane == nil {
 		return nil
 	}
 	defer giveBack()

@@ -35,6 +35,7 @@ type keyedChat struct {
 func (*keyedChat) Name() string                             { return "keyed" }
 func (*keyedChat) ID() string                               { return "bot" }
 func (*keyedChat) Identify(context.Context) (string, error) { return "bot", nil }
+func (*keyedChat) TryPace(string) bool                      { return true }
 func (*keyedChat) Pace(context.Context, string) error       { return nil }
 func (*keyedChat) FrameInterval(string) time.Duration       { return 0 }
 func (k *keyedChat) RemembersFor() time.Duration            { return k.memory }

@@ -57,11 +57,12 @@ func (t *tenant) startTurn(l *line, releases int) error {
 // takeStep runs a session's next turn to its end. A fault means that the profile cannot run now;
 // after any error the turn goes on from what is stored.
 func (t *tenant) takeStep(ctx context.Context, l *line) error {
+	m := l.begun
+	l.begun = nil
 	settings, err := t.readySettings(ctx)
-	if err != nil {
-		return err
+	if err == nil && m == nil {
+		m, err = t.begin(ctx, l.session)
 	}
-	m, err := t.begin(ctx, l.session)
 	if err != nil || m == nil {
 		return err
 	}
@@ -92,27 +93,35 @@ func (t *tenant) takeStep(ctx context.Context, l *line) error {
 
 // begin records that a session's next message is being answered here, and returns it, or nil.
 func (t *tenant) begin(ctx context.Context, session string) (m *message, err error) {
-	var resumed bool
 	err = t.options.DB.WriteHeld(ctx, func(tx *store.Tx) (err error) {
-		if m, err = nextMessage(tx, session); err != nil || m == nil || m.QueuedCommand || m.Notice {
-			return err
-		}
-		if resumed = m.messageSeq != 0; !resumed && !m.awaitsFiles() {
-			if err := t.announce(tx, m); err != nil {
-				return err
-			}
-		}
-		return markRunning(tx, m, t.options.DB.Node())
+		m, err = t.beginIn(tx, session)
+		return err
 	})
-	if err != nil || m == nil || !resumed {
+	return m, err
+}
+
+func (t *tenant) beginIn(tx *store.Tx, session string) (*message, error) {
+	m, err := nextMessage(tx, session)
+	if err != nil || m == nil || m.QueuedCommand || m.Notice {
 		return m, err
 	}
+	if m.messageSeq != 0 {
+		tx.OnCommit(func() { t.disownLastAttempt(m) })
+	} else if !m.awaitsFiles() {
+		if err := t.announce(tx, m); err != nil {
+			return nil, err
+		}
+	}
+	return m, markRunning(tx, m, t.options.DB.Node())
+}
+
+// disownLastAttempt sees to it that what an interrupted turn has shown is replaced.
+func (t *tenant) disownLastAttempt(m *message) {
 	if m.Origin == nil {
-		broadcast{&t.feed, session}.Restart() // a client on another node may have deltas from the last attempt
+		broadcast{&t.feed, m.session}.Restart() // a client on another node may have deltas
 	} else if c := t.channelOf(m.Origin); c != nil {
 		c.streams.posted.Store(m.id, true) // by an earlier run, perhaps
 	}
-	return m, nil
 }
 
 // announce adds a message to its session.
@@ -234,6 +243,10 @@ func isForAnyone(failure *agent.Failure) bool {
 
 // commitOutcome waits out a database outage, since starting over would pay the model again.
 func (t *tenant) commitOutcome(ctx context.Context, m *message, outcome sessions.Event, out *outgoing) (saved sessions.Event, err error) {
+	express := t.expressFor(out)
+	if express != nil {
+		defer func() { express.release(err == nil) }()
+	}
 	err = t.options.DB.Persist(ctx, func(tx *store.Tx) error {
 		attempt := outcome
 		if err := sessions.Append(tx, m.session, &attempt); err != nil {
@@ -251,13 +264,16 @@ func (t *tenant) commitOutcome(ctx context.Context, m *message, outcome sessions
 				return err
 			}
 		}
-		if out == nil {
-			return nil
+		switch {
+		case express != nil:
+			return express.enqueue(tx)
+		case out != nil:
+			return out.enqueue(tx)
 		}
-		return out.enqueue(tx)
+		return nil
 	})
 	if errors.Is(err, errAnswered) { // an attempt that seemed to fail went through
-		if out != nil {
+		if out != nil && express == nil {
 			out.wake()
 		}
 		return saved, nil

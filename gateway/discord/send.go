@@ -95,10 +95,16 @@ func (b *bot) channelOf(ctx context.Context, to channel.Address) (string, error)
 }
 
 func (b *bot) Pace(ctx context.Context, chat string) error {
-	if wait := b.limits.peek(request{method: http.MethodPost, route: messagesRoute, ids: []string{chat}}); wait > 0 {
+	if wait := b.waitToPost(chat); wait > 0 {
 		spawn.Sleep(ctx, wait)
 	}
 	return ctx.Err()
+}
+
+func (b *bot) TryPace(chat string) bool { return b.waitToPost(chat) <= 0 }
+
+func (b *bot) waitToPost(chat string) time.Duration {
+	return b.limits.peek(request{method: http.MethodPost, route: messagesRoute, ids: []string{chat}})
 }
 
 func (b *bot) RemembersFor() time.Duration { return nonceLasts }

@@ -68,6 +68,17 @@ func (d *deadlines) take(key string, span time.Duration) time.Duration {
 	return wait
 }
 
+// takeFree is take if that would begin at once.
+func (d *deadlines) takeFree(key string, span time.Duration) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	free := time.Until(d.until[key]) <= 0
+	if free {
+		d.set(key, time.Now().Add(span))
+	}
+	return free
+}
+
 func (d *deadlines) set(key string, end time.Time) {
 	if d.until == nil {
 		d.until = map[string]time.Time{}

@@ -34,6 +34,10 @@ func (b *bot) Pace(ctx context.Context, chat string) error {
 	return ctx.Err()
 }
 
+func (b *bot) TryPace(chat string) bool {
+	return b.holds.left(chat) == 0 && (!b.settings.Pace || b.posts.takeFree(chat, postGap))
+}
+
 func (b *bot) FrameInterval(chat string) time.Duration {
 	if !b.settings.Pace {
 		return unpacedFrames

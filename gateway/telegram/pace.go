@@ -71,6 +71,26 @@ func (p *pacer) advance(chat string, hasSlot bool) (delay time.Duration, forSlot
 			return delay, true
 		}
 	}
+	p.count(chat, c, now)
+	return 0, false
+}
+
+// try is wait if that would not have to.
+func (p *pacer) try(chat string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now, c := time.Now(), p.chats[chat]
+	if c.delay(now) > 0 || p.nextSlot.After(now) {
+		return false
+	}
+	if p.spaced {
+		p.nextSlot = now.Add(botGap)
+		p.count(chat, c, now)
+	}
+	return true
+}
+
+func (p *pacer) count(chat string, c chatPace, now time.Time) {
 	c.next = now.Add(chatGap)
 	if isGroup(chat) {
 		if c.recent = append(c.recent, now); len(c.recent) == groupQuota {
@@ -79,7 +99,6 @@ func (p *pacer) advance(chat string, hasSlot bool) (delay time.Duration, forSlot
 		}
 	}
 	p.put(chat, c, now)
-	return 0, false
 }
 
 func isGroup(chat string) bool { return strings.HasPrefix(chat, "-") || strings.HasPrefix(chat, "@") }

@@ -83,6 +83,8 @@ func (t *textPayload) mend(refusal *callError) bool {
 
 func (b *bot) Pace(ctx context.Context, chat string) error { return b.pacer.wait(ctx, chat) }
 
+func (b *bot) TryPace(chat string) bool { return b.pacer.try(chat) }
+
 func (b *bot) Send(ctx context.Context, to channel.Address, part channel.Part) (string, error) {
 	return b.send(ctx, to, &textPayload{Part: part})
 }

@@ -63,6 +63,8 @@ type Bot interface {
 	Receive(ctx context.Context, inbox Inbox) error
 	// Pace waits until the chat may take another message.
 	Pace(ctx context.Context, chat string) error
+	// TryPace is Pace if that need not wait. Otherwise it reports false and counts no message.
+	TryPace(chat string) bool
 	// Send makes one attempt and returns the platform's id of the message. Its errors are *SendError.
 	Send(ctx context.Context, to Address, part Part) (id string, err error)
 }
