@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -61,6 +62,7 @@ type engine interface {
 // Open connects and changes nothing but to create an empty SQLite file. Call Migrate before use.
 func Open(ctx context.Context, options Options) (*DB, error) {
 	db := &DB{node: ids.New(), metrics: options.Metrics, log: options.Log, ttl: options.LeaseTTL}
+	db.turnstile.Cores = runtime.GOMAXPROCS(0)
 	var err error
 	if options.URL != "" {
 		db.dialect = postgresDialect

@@ -10,6 +10,9 @@ import (
 const (
 	// width is how many writes a profile may have under way in company. One that has more is crowded.
 	width = 8
+	// A crowded profile in company gets about this many writes a second for each core, which leaves the cores time to spare.
+	// On a quick disk that is fewer than width at a time.
+	crowdedRate = 500
 	// company is how long that lasts after one profile's write has followed another's.
 	company = time.Minute
 	// A head start keeps crowded profiles back during a lone write and after it, since the next of its turn often follows at once.
@@ -20,15 +23,18 @@ const (
 	burst        = 10
 )
 
-// Turnstile holds no write back while one profile has the server to itself, or none is crowded. The zero value is ready.
+// Turnstile holds no write back while one profile has the server to itself, or none is crowded.
 type Turnstile struct {
+	Cores int
+
 	mu    sync.Mutex
 	lanes map[string]*lane // of the profiles that have a write here
 
 	latest       string // the profile that wrote last
 	companyUntil time.Time
 
-	loneTime    time.Duration // a moving average
+	writeTime   time.Duration // a moving average
+	loneTime    time.Duration // likewise, of lone writes
 	pausedUntil time.Time
 	repaidAt    time.Time // when the pauses so far will have been made up for
 }
@@ -44,13 +50,13 @@ func (t *Turnstile) Pass(profile string, write func() error) error {
 		return write()
 	}
 	l, lone, turn := t.arrive(profile)
-	defer t.leave(profile, l, lone, time.Now())
 	if turn != nil {
 		<-turn
 		for pause := t.pause(); pause > 0; pause = t.pause() {
 			time.Sleep(pause)
 		}
 	}
+	defer t.leave(profile, l, lone, time.Now())
 	return write()
 }
 
@@ -88,14 +94,20 @@ func (t *Turnstile) arrive(profile string) (l *lane, lone bool, turn chan struct
 }
 
 func (t *Turnstile) hasRoom(l *lane) bool {
-	return l.passed < width || time.Now().After(t.companyUntil)
+	room := width
+	if l.passed+len(l.queue) > width {
+		room = min(max(int(t.writeTime.Seconds()*crowdedRate*float64(t.Cores)), 1), width)
+	}
+	return l.passed < room || time.Now().After(t.companyUntil)
 }
 
-func (t *Turnstile) leave(profile string, l *lane, lone bool, arrived time.Time) {
+func (t *Turnstile) leave(profile string, l *lane, lone bool, began time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	took := min(time.Since(began), maxHeadStart)
+	t.writeTime += (took - t.writeTime) / 8
 	if lone && l.passed == 1 {
-		t.loneTime += (min(time.Since(arrived), maxHeadStart) - t.loneTime) / 8
+		t.loneTime += (took - t.loneTime) / 8
 		t.giveHeadStart()
 	}
 	for l.passed--; len(l.queue) > 0 && t.hasRoom(l); l.passed++ {

@@ -42,7 +42,7 @@ func (c *crowd) insideAfter(wait time.Duration) int64 {
 
 func TestAProfileIsHeldBackOnlyInCompanyAndNeverHoldsUpAQuietOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var gate Turnstile
+		gate := Turnstile{Cores: 64}
 		loud := startCrowd(&gate, "loud", 20)
 		if inside := loud.insideAfter(time.Second); inside != 20 {
 			t.Errorf("alone, it has %d of 20 writes under way", inside)
@@ -78,7 +78,7 @@ func TestAProfileIsHeldBackOnlyInCompanyAndNeverHoldsUpAQuietOne(t *testing.T) {
 
 func TestAHeadStartOutlastsAWriteOnASlowDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var gate Turnstile
+		gate := Turnstile{Cores: 64}
 		var beside int64
 		loud := startCrowd(&gate, "loud", 20)
 		for range 10 {
@@ -96,7 +96,7 @@ func TestAHeadStartOutlastsAWriteOnASlowDisk(t *testing.T) {
 
 func TestEndlessLoneWritesLeaveACrowdedProfileMostOfItsTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var gate Turnstile
+		gate := Turnstile{Cores: 64}
 		steady, loud := startCrowd(&gate, "steady", 1), startCrowd(&gate, "loud", 50)
 		time.Sleep(time.Second)
 		if done := loud.done.Load(); done < 1000*width/2 {
@@ -112,7 +112,7 @@ func TestEndlessLoneWritesLeaveACrowdedProfileMostOfItsTime(t *testing.T) {
 
 func TestProfilesWithAFewWritesEachNeverWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var gate Turnstile
+		gate := Turnstile{Cores: 1}
 		crowds := []*crowd{startCrowd(&gate, "a", 1), startCrowd(&gate, "b", width), startCrowd(&gate, "c", width)}
 		time.Sleep(time.Second)
 		synctest.Wait()
@@ -123,4 +123,18 @@ func TestProfilesWithAFewWritesEachNeverWait(t *testing.T) {
 			c.stop()
 		}
 	})
+}
+
+func TestACrowdedProfileInCompanyGetsWritesByTheNumberOfCores(t *testing.T) {
+	for cores, want := range map[int]int64{1: 1, 2: 1, 5: 2, 9: 4, 64: width} {
+		synctest.Test(t, func(t *testing.T) {
+			gate := Turnstile{Cores: cores}
+			_ = gate.Pass("quiet", func() error { return nil })
+			loud := startCrowd(&gate, "loud", 50)
+			if inside := loud.insideAfter(time.Second); inside != want {
+				t.Errorf("on %d cores it has %d writes of a millisecond under way, want %d", cores, inside, want)
+			}
+			loud.stop()
+		})
+	}
 }
