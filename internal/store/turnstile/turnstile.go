@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// width is how many writes a profile may have under way in company. One that has more is crowded.
+	// width is how many writes a profile may have under way in company. One that asks for more is crowded until none of them waits.
 	width = 8
 	// A crowded profile in company gets about this many writes a second for each core, which leaves the cores time to spare.
 	// On a quick disk that is fewer than width at a time.
@@ -95,7 +95,7 @@ func (t *Turnstile) arrive(profile string) (l *lane, lone bool, turn chan struct
 
 func (t *Turnstile) hasRoom(l *lane) bool {
 	room := width
-	if l.passed+len(l.queue) > width {
+	if len(l.queue) > 0 {
 		room = min(max(int(t.writeTime.Seconds()*crowdedRate*float64(t.Cores)), 1), width)
 	}
 	return l.passed < room || time.Now().After(t.companyUntil)
