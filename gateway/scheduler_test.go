@@ -28,6 +28,8 @@ type startedTurn struct {
 	releases int
 }
 
+var benchLimits = profiles.Limits{Queued: 6, QueuedPerSession: 3}
+
 func newBench(slots, parallel int, names ...string) *bench {
 	b := &bench{scheduler: newScheduler(slots), queues: map[string]*queue{}}
 	for _, name := range names {
@@ -40,7 +42,7 @@ func newBench(slots, parallel int, names ...string) *bench {
 }
 
 func (b *bench) send(profile, session string) error {
-	err := b.reserve(b.queues[profile], session, profiles.Limits{Queued: 6, QueuedPerSession: 3})
+	err := b.reserve(b.queues[profile], session, benchLimits)
 	if err == nil {
 		b.settle(b.queues[profile], session, true)
 	}
@@ -91,6 +93,23 @@ func TestSlowBusyProfilesLeaveASlotForAQuietOne(t *testing.T) {
 	}
 	if err := b.send("quiet", "1"); err != nil || len(b.started) != 8 || b.started[7].profile != "quiet" {
 		t.Errorf("running %v, %v", b.started, err)
+	}
+}
+
+func TestOnlyAQuietProfileCanClaimASpareSlot(t *testing.T) {
+	b := newBench(8, 10, "a", "b", "quiet")
+	for _, message := range []string{"a1", "a2", "a3", "a4", "b1", "b2", "b3"} {
+		if err := b.send(message[:1], message); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range []string{"b", "quiet"} {
+		if err := b.reserve(b.queues[name], "new", benchLimits); err != nil {
+			t.Fatal(err)
+		}
+		if claimed := b.claim(b.queues[name], "new") != nil; claimed != (name == "quiet") {
+			t.Errorf("%s got the last slot: %t", name, claimed)
+		}
 	}
 }
 
@@ -197,7 +216,39 @@ func TestEveryAcceptedMessageRunsOnceWithinTheLimits(t *testing.T) {
 				b.release(b.queues[name])
 			}
 		}
+		var storing []func() // each ends the commit of a message that has claimed a slot
 		t.Repeat(map[string]func(*rapid.T){
+			"claim": func(t *rapid.T) {
+				profile := rapid.SampledFrom(names).Draw(t, "profile")
+				session, q := profile+rapid.SampledFrom([]string{"1", "2", "3"}).Draw(t, "session"), b.queues[profile]
+				if b.reserve(q, session, benchLimits) != nil {
+					t.Skip()
+				}
+				bySession[session]++
+				byProfile[profile]++
+				slot, before := b.claim(q, session), len(b.started)
+				if slot == nil {
+					if b.settle(q, session, true); len(b.started) != before {
+						t.Fatal("it could start at once, and was given no slot")
+					}
+					return
+				}
+				stored := rapid.Bool().Draw(t, "stored")
+				storing = append(storing, func() {
+					if b.settle(q, session, stored); !stored {
+						bySession[session]--
+						byProfile[profile]--
+					}
+					b.launch(q, slot)
+				})
+			},
+			"launch": func(t *rapid.T) {
+				if len(storing) == 0 {
+					t.Skip()
+				}
+				storing[0]()
+				storing = storing[1:]
+			},
 			"send": func(t *rapid.T) {
 				profile := rapid.SampledFrom(names).Draw(t, "profile")
 				session := profile + rapid.SampledFrom([]string{"1", "2", "3"}).Draw(t, "session")
@@ -221,12 +272,15 @@ func TestEveryAcceptedMessageRunsOnceWithinTheLimits(t *testing.T) {
 				for _, turn := range b.started {
 					running[turn.profile]++
 					running[turn.line.session]++
-					if running[turn.profile] > parallel || running[turn.line.session] > 1 || bySession[turn.line.session] < 1 || len(b.started) > slots {
+					if running[turn.profile] > parallel || running[turn.line.session] > 1 || bySession[turn.line.session] < 1 || len(b.started)+len(storing) > slots {
 						t.Fatalf("running %v, waiting %v", running, bySession)
 					}
 				}
 			},
 		})
+		for _, launch := range storing {
+			launch()
+		}
 		for recoverAll(t); len(b.started) > 0; {
 			end(0, stepTaken)
 		}

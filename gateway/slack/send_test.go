@@ -68,7 +68,7 @@ func TestA429HoldsItsChatAlone(t *testing.T) {
 	}
 	wantVerdict(t, r.Edit(t.Context(), held, "1.0", text("hi")), channel.Retry, "rate limit")
 	r.send(channel.Address{Chat: "C2"}, text("hi"))
-	if calls := r.app.Calls(""); len(calls) != 2 {
+	if calls := r.app.Calls(""); len(calls) != 2 || r.TryPace("C1") {
 		t.Errorf("%+v", calls)
 	}
 }
@@ -84,6 +84,9 @@ func TestPacing(t *testing.T) {
 			}
 			if took := time.Since(start); took != want {
 				t.Errorf("with pace %t it took %v", pace, took)
+			}
+			if b.TryPace("C1") == pace || !b.TryPace("C3") || b.TryPace("C3") == pace {
+				t.Errorf("with pace %t, TryPace does not keep the gap that Pace does", pace)
 			}
 		}
 		b := &bot{settings: &profiles.Slack{Pace: true}}

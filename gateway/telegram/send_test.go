@@ -221,8 +221,10 @@ func TestPacing(t *testing.T) {
 			var senders sync.WaitGroup
 			for i := range times {
 				senders.Go(func() {
-					if err := b.Pace(t.Context(), c.chat(i)); err != nil {
-						t.Error(err)
+					if passed := i%2 == 0 && b.TryPace(c.chat(i)); !passed {
+						if err := b.Pace(t.Context(), c.chat(i)); err != nil {
+							t.Error(err)
+						}
 					}
 					times[i] = time.Since(start)
 				})
@@ -239,6 +241,22 @@ func TestPacing(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTryPaceCountsOnlyWhatItLetsThrough(t *testing.T) {
+	simulate(t, func(t *testing.T, _ *rig) {
+		p := pacer{spaced: true}
+		p.hold(time.Hour, "held")
+		for i, step := range []struct {
+			after time.Duration
+			chat  string
+			want  bool
+		}{{0, "held", false}, {0, "5", true}, {0, "6", false}, {botGap, "5", false}, {0, "6", true}, {chatGap - botGap, "5", true}} {
+			if time.Sleep(step.after); p.try(step.chat) != step.want {
+				t.Errorf("step %d: %+v", i, step)
+			}
+		}
+	})
 }
 
 func TestPacerForgetsQuietChatsButNotHolds(t *testing.T) {

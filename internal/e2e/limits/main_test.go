@@ -58,9 +58,7 @@ func TestEachLimitHoldsUnderAMemoryCap(t *testing.T) {
 
 // Each has a server of its own, since the cap counts address space that Go has used once and no longer needs.
 func TestEachLargeLimitHoldsUnderAMemoryCap(t *testing.T) {
-	if os.Getenv("BULKHEAD_TEST_LIMITS") != "all" {
-		t.Skip("set BULKHEAD_TEST_LIMITS=all")
-	}
+	onlyIfAll(t)
 	for _, l := range table() {
 		if l.heavy {
 			t.Run(l.name, func(t *testing.T) { newRig(t).run(t, l.settings, l.check) })
@@ -98,6 +96,13 @@ func (l limit) check(x *trial) {
 		x.Errorf("%d is refused, but something is stored", past)
 	case spent > quick && !l.slow:
 		x.Errorf("the refusal of %d took %s of CPU time", past, spent)
+	}
+}
+
+func onlyIfAll(t *testing.T) {
+	t.Helper()
+	if os.Getenv("BULKHEAD_TEST_LIMITS") != "all" {
+		t.Skip("set BULKHEAD_TEST_LIMITS=all")
 	}
 }
 

@@ -3,7 +3,6 @@ package browser
 import (
 	"context"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/systeminfo"
+
+	"bulkhead/internal/lazy"
 )
 
 // WebRTC's UDP heeds no proxy and is never paused. The script that removes WebRTC can come too late for a frame that
@@ -28,9 +29,11 @@ const (
 		"To run them, update it to Chromium 152 or later, or start it with " + webRTCFlags
 )
 
+var firstNumber = lazy.Regexp(`\d+`)
+
 // heedsAllowlist judges a browser by its name for itself, such as Chrome/156.0.8078.159.
 func heedsAllowlist(product string) bool {
-	major, _ := strconv.Atoi(regexp.MustCompile(`\d+`).FindString(product))
+	major, _ := strconv.Atoi(firstNumber.FindString(product))
 	return major >= allowlistSince
 }
 
