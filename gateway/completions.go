@@ -56,7 +56,7 @@ func (g *Gateway) NewCompletion(ctx context.Context, key string) (Completion, er
 	return Completion{Session: sessions.NewRef(t.scope.ID(), completionRealm, id), ID: id, keyed: key != ""}, nil
 }
 
-// SubmitCompletion stores a request with its history. If it is new, stored is called before its turn starts.
+// SubmitCompletion stores a request with its history. If it is new, stored is called before anyone hears of its turn.
 func (g *Gateway) SubmitCompletion(ctx context.Context, c Completion, stored func()) error {
 	t, person, err := g.enter(ctx)
 	if err != nil {

@@ -24,8 +24,9 @@ type scheduler struct {
 type queue struct {
 	parallel func() int
 	// start runs one step of a line elsewhere, and calls done when that ends. It is called under the lock.
-	start func(l *line, releases int) error
-	slots activity
+	start  func(l *line, releases int) error
+	slots  activity
+	claims activity // of those slots, the ones that are not yet launched
 
 	lines      map[string]*line
 	ready      []*line

@@ -73,6 +73,7 @@ func (s *scheduler) claim(q *queue, session string) *line {
 	}
 	l.busy = true
 	s.grant(q, l)
+	q.claims.add(1)
 	return l
 }
 
@@ -80,6 +81,7 @@ func (s *scheduler) claim(q *queue, session string) *line {
 func (s *scheduler) launch(q *queue, l *line) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer q.claims.add(-1)
 	if l.depth > 0 && q.start(l, q.releases) == nil {
 		return
 	}

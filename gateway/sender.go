@@ -35,14 +35,6 @@ func (c *chatChannel) deliverNext(ctx context.Context, chat string) (more bool, 
 	return c.deliverRest(ctx, row)
 }
 
-// deliverMarked is deliverNext for a row whose first part has just been marked.
-func (c *chatChannel) deliverMarked(ctx context.Context, p *posting) (more bool, err error) {
-	if err := c.sendMarked(ctx, p); err != nil {
-		return false, err
-	}
-	return c.deliverRest(ctx, p.row)
-}
-
 func (c *chatChannel) deliverRest(ctx context.Context, row *outboxRow) (more bool, err error) {
 	for err == nil && row.State == deliveryPending {
 		if err = c.waitUntil(ctx, row.NotBefore); err != nil {

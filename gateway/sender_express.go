@@ -1,17 +1,22 @@
 package gateway
 
 import (
+	"context"
 	"time"
 
 	"bulkhead/internal/channel"
 	"bulkhead/internal/store"
 )
 
+// paceLasts is how long leave to send stays good. Replies whose commits a stall has held up would otherwise go out all at once.
+const paceLasts = 250 * time.Millisecond
+
 // express spares a commit for a reply that nothing holds up: its first part is marked as being sent in the commit that queues it.
 // It has the chat's lane from before that commit.
 type express struct {
 	*outgoing
 	bot      channel.Bot
+	pacedAt  time.Time
 	lane     *lane
 	giveBack func()
 	marked   *posting
@@ -35,7 +40,7 @@ func (t *tenant) expressFor(out *outgoing) *express {
 		giveBack()
 		return nil
 	}
-	return &express{outgoing: out, bot: bot, lane: lane, giveBack: giveBack}
+	return &express{outgoing: out, bot: bot, pacedAt: time.Now(), lane: lane, giveBack: giveBack}
 }
 
 func (e *express) enqueue(tx *store.Tx) error {
@@ -63,6 +68,21 @@ func (e *express) release(committed bool) {
 	}
 	e.channel.mu.Lock()
 	defer e.channel.mu.Unlock()
-	e.lane.marked = e.marked
+	e.lane.express = e
 	e.lane.depth++
+}
+
+// deliver is deliverNext for the marked row. It takes the mark back if the send may no longer be made at once.
+func (e *express) deliver(ctx context.Context) (more bool, err error) {
+	c, row := e.channel, e.marked.row
+	if c.currentBot() == e.bot && (time.Since(e.pacedAt) < paceLasts || e.bot.TryPace(row.Chat)) {
+		err = c.sendMarked(ctx, e.marked)
+	} else {
+		row.doubtSince = e.marked.doubted
+		err = c.options.DB.Persist(ctx, row.save)
+	}
+	if err != nil {
+		return false, err
+	}
+	return c.deliverRest(ctx, row)
 }

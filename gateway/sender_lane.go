@@ -13,7 +13,7 @@ type lane struct {
 	depth   int // rows to send, as far as is known. Only a read that finds no further one ends the lane
 	running bool
 	woken   bool     // since it was borrowed, or since its last read began
-	marked  *posting // by a borrower, and so to be sent at once
+	express *express // its row is marked, so it is dealt with first, with or without a bot
 }
 
 // errParked ends a lane's goroutine until the channel has a bot again, or until the next start.
@@ -54,7 +54,7 @@ func (c *chatChannel) borrowLane(chat string) (_ *lane, giveBack func()) {
 		defer c.sending.add(-1)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if l.running = false; l.woken || l.marked != nil {
+		if l.running = false; l.woken || l.express != nil {
 			c.startLane(chat, l)
 		} else {
 			delete(c.lanes, chat)
@@ -64,7 +64,7 @@ func (c *chatChannel) borrowLane(chat string) (_ *lane, giveBack func()) {
 
 // startLane needs c.mu.
 func (c *chatChannel) startLane(chat string, l *lane) {
-	if l.running || c.bot == nil && l.marked == nil || c.options.Offline {
+	if l.running || c.bot == nil && l.express == nil || c.options.Offline {
 		return
 	}
 	c.sending.add(1)
@@ -80,13 +80,13 @@ func (c *chatChannel) startLane(chat string, l *lane) {
 func (c *chatChannel) runLane(ctx context.Context, chat string, l *lane) {
 	for failures := 0; ; {
 		c.mu.Lock()
-		marked := l.marked
-		l.marked, l.woken = nil, l.woken && marked != nil // its row was read earlier
+		express := l.express
+		l.express, l.woken = nil, l.woken && express != nil // its row was read earlier
 		c.mu.Unlock()
 		more := false
 		err := spawn.Try(func() (err error) {
-			if marked != nil {
-				more, err = c.deliverMarked(ctx, marked)
+			if express != nil {
+				more, err = express.deliver(ctx)
 			} else {
 				more, err = c.deliverNext(ctx, chat)
 			}

@@ -2,6 +2,7 @@ package chats
 
 import (
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"bulkhead/internal/e2e"
@@ -18,17 +19,17 @@ func TestALoneChatsTurnWaitsForTwoCommits(t *testing.T) {
 		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO written VALUES (txid_current()); RETURN NULL; END';
 		CREATE TRIGGER noted AFTER INSERT OR UPDATE ON inbox FOR EACH ROW EXECUTE FUNCTION note();
 		CREATE TRIGGER noted AFTER INSERT OR UPDATE ON outbox FOR EACH ROW EXECUTE FUNCTION note()`)
-	sending, goOn := make(chan struct{}), make(chan struct{})
-	defer close(goOn)
+	var sending atomic.Bool
+	defer w.release()
 	bot.Intercept(func(call telegram.Call) *telegram.Fault {
 		if call.Method == "sendMessage" {
-			close(sending)
-			<-goOn
+			sending.Store(true)
+			<-w.released
 		}
 		return nil
 	})
 	bot.Queue(telegram.Private(owner, "one"))
-	<-sending
+	e2e.Eventually(t, "the reply is on its way", sending.Load)
 	commits := storetest.Number(t, w.Database, `SELECT count(DISTINCT transaction) FROM written`)
 	if marked := storetest.Number(t, w.Database, `SELECT count(*) FROM outbox WHERE sending`); commits != 2 || marked != 1 {
 		t.Errorf("%d commits came before the send, and %d rows are marked", commits, marked)

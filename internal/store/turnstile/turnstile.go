@@ -10,8 +10,8 @@ import (
 const (
 	// width is how many writes a profile may have under way in company. One that asks for more is crowded until none of them waits.
 	width = 8
-	// A crowded profile in company gets about this many writes a second for each core, which leaves the cores time to spare.
-	// On a quick disk that is fewer than width at a time.
+	// In company, a crowded profile may have as many writes under way as make this many a second for each core, from one up to width.
+	// That leaves the cores time to spare.
 	crowdedRate = 500
 	// company is how long that lasts after one profile's write has followed another's.
 	company = time.Minute
