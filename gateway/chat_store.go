@@ -10,9 +10,6 @@ import (
 	"bulkhead/internal/store"
 )
 
-// arrivalsInCommit keeps a flooded bot's poll from holding up other profiles' writes.
-const arrivalsInCommit = 8
-
 // storeAll keeps the order of each profile's messages.
 func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival) error {
 	for len(arrivals) > 0 {
@@ -30,14 +27,13 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 				in.scrubber = append(in.scrubber, own.scrubber...)
 			}
 		}
-		inCommit := arrivalsInCommit
-		if editsItself(taken) { // else a turn could start before its message's edit
-			inCommit = len(taken)
-		}
-		for some := range slices.Chunk(taken, inCommit) {
-			if err == nil {
-				err = c.store(ctx, in, some)
+		together := editsItself(taken) // else a turn could start before its message's edit
+		for err == nil && len(taken) > 0 {
+			some := len(taken)
+			if !together { // a flooded bot's poll must not hold up other profiles
+				some = min(some, c.options.DB.Share(target.scope.ID()))
 			}
+			err, taken = c.store(ctx, in, taken[:some]), taken[some:]
 		}
 		if err != nil {
 			return err

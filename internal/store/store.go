@@ -107,6 +107,9 @@ func (db *DB) Write(ctx context.Context, fn func(tx *Tx) error) error {
 	return db.write(ctx, scope, fn)
 }
 
+// Share is how many pieces of work a profile, by id, may put in one write without taking more than its share. It is at least 1.
+func (db *DB) Share(profile string) int { return db.turnstile.Width(profile) }
+
 // ReadAll is Read for what belongs to no one profile. It binds nothing.
 func (db *DB) ReadAll(ctx context.Context) *Tx { return db.newTx(ctx, db.engine.reader()) }
 

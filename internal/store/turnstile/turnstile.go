@@ -3,13 +3,16 @@
 package turnstile
 
 import (
+	"maps"
 	"sync"
 	"time"
 )
 
 const (
-	// width is how many writes a profile may have under way in company. One that asks for more is crowded until none of them waits.
+	// width is how many writes a profile may have under way in company. One that asks for more is crowded.
 	width = 8
+	// crowdedFor is how long that lasts after its last wait, since a flood comes in waves.
+	crowdedFor = 100 * time.Millisecond
 	// In company, a crowded profile may have as many writes under way as make this many a second for each core, from one up to width.
 	// That leaves the cores time to spare.
 	crowdedRate = 500
@@ -29,6 +32,8 @@ type Turnstile struct {
 
 	mu    sync.Mutex
 	lanes map[string]*lane // of the profiles that have a write here
+
+	crowded map[string]time.Time // until when
 
 	latest       string // the profile that wrote last
 	companyUntil time.Time
@@ -70,35 +75,53 @@ func (t *Turnstile) pause() time.Duration {
 func (t *Turnstile) arrive(profile string) (l *lane, lone bool, turn chan struct{}) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	now := time.Now()
 	if profile != t.latest && t.latest != "" {
-		t.companyUntil = time.Now().Add(company)
+		t.companyUntil = now.Add(company)
 	}
 	t.latest = profile
+	if t.lanes == nil {
+		t.lanes, t.crowded = map[string]*lane{}, map[string]time.Time{}
+	}
 	if l = t.lanes[profile]; l == nil {
-		if t.lanes == nil {
-			t.lanes = map[string]*lane{}
-		}
 		l = &lane{}
 		t.lanes[profile] = l
 	}
-	if lone = l.passed == 0; lone {
-		t.giveHeadStart()
-	}
-	if len(l.queue) == 0 && t.hasRoom(l) {
+	if len(l.queue) == 0 && !now.Before(t.crowded[profile]) && (l.passed < width || now.After(t.companyUntil)) {
+		if lone = l.passed == 0; lone {
+			t.giveHeadStart()
+		}
 		l.passed++
 		return l, lone, nil
 	}
 	turn = make(chan struct{})
 	l.queue = append(l.queue, turn)
-	return l, lone, turn
+	if t.admit(l); len(l.queue) > 0 {
+		t.crowded[profile] = now.Add(crowdedFor)
+	}
+	return l, false, turn
 }
 
-func (t *Turnstile) hasRoom(l *lane) bool {
-	room := width
-	if len(l.queue) > 0 {
-		room = min(max(int(t.writeTime.Seconds()*crowdedRate*float64(t.Cores)), 1), width)
+// Width is how many writes the profile with that id may have under way in company now.
+func (t *Turnstile) Width(profile string) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Now().Before(t.crowded[profile]) {
+		return t.crowdedWidth()
 	}
-	return l.passed < room || time.Now().After(t.companyUntil)
+	return width
+}
+
+func (t *Turnstile) crowdedWidth() int {
+	return min(max(int(t.writeTime.Seconds()*crowdedRate*float64(t.Cores)), 1), width)
+}
+
+// admit lets as many of a crowded profile's writes pass as it has room for.
+func (t *Turnstile) admit(l *lane) {
+	for ; len(l.queue) > 0 && (l.passed < t.crowdedWidth() || time.Now().After(t.companyUntil)); l.passed++ {
+		close(l.queue[0])
+		l.queue = l.queue[1:]
+	}
 }
 
 func (t *Turnstile) leave(profile string, l *lane, lone bool, began time.Time) {
@@ -110,21 +133,20 @@ func (t *Turnstile) leave(profile string, l *lane, lone bool, began time.Time) {
 		t.loneTime += (took - t.loneTime) / 8
 		t.giveHeadStart()
 	}
-	for l.passed--; len(l.queue) > 0 && t.hasRoom(l); l.passed++ {
-		close(l.queue[0])
-		l.queue = l.queue[1:]
-	}
-	if l.passed == 0 {
+	l.passed--
+	if t.admit(l); l.passed == 0 {
 		delete(t.lanes, profile)
 	}
 }
 
-// giveHeadStart does nothing if no other profile is writing, or too much time has gone to head starts.
+// giveHeadStart does nothing if no other profile is writing or crowded, or too much time has gone to head starts.
 func (t *Turnstile) giveHeadStart() {
-	if len(t.lanes) == 1 {
+	now := time.Now()
+	maps.DeleteFunc(t.crowded, func(_ string, until time.Time) bool { return !now.Before(until) })
+	if len(t.lanes) == 1 && len(t.crowded) == 0 {
 		return
 	}
-	now, headStart := time.Now(), min(max(2*t.loneTime, minHeadStart), maxHeadStart)
+	headStart := min(max(2*t.loneTime, minHeadStart), maxHeadStart)
 	added := headStart - max(0, t.pausedUntil.Sub(now))
 	if owed := max(0, t.repaidAt.Sub(now)) + added*timePerPause; added > 0 && owed <= burst*headStart*timePerPause {
 		t.pausedUntil, t.repaidAt = now.Add(headStart), now.Add(owed)

@@ -138,3 +138,28 @@ func TestACrowdedProfileInCompanyGetsWritesByTheNumberOfCores(t *testing.T) {
 		})
 	}
 }
+
+func TestAProfileStaysCrowdedBetweenWavesAndNoLonger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate := Turnstile{Cores: 1}
+		quiet := func() { _ = gate.Pass("quiet", func() error { return nil }) }
+		quiet()
+		flood := startCrowd(&gate, "loud", 20)
+		time.Sleep(time.Second)
+		flood.stop()
+		for _, wave := range []struct {
+			after time.Duration
+			want  int64
+		}{{crowdedFor / 2, 1}, {crowdedFor, width}} {
+			time.Sleep(wave.after)
+			loud := startCrowd(&gate, "loud", width)
+			if inside := loud.insideAfter(10 * time.Millisecond); inside != wave.want || gate.Width("loud") != int(inside) {
+				t.Errorf("after a rest of %v it has %d writes under way, want %d", wave.after, inside, wave.want)
+			}
+			loud.stop()
+		}
+		if quiet(); len(gate.crowded) != 0 {
+			t.Errorf("%d profiles are kept", len(gate.crowded))
+		}
+	})
+}
