@@ -31,7 +31,7 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 		for err == nil && len(taken) > 0 {
 			some := len(taken)
 			if !together { // a flooded bot's poll must not hold up other profiles
-				some = min(some, c.options.DB.Share(target.scope.ID()))
+				some = withWholeAlbums(taken, c.options.DB.Share(target.scope.ID()))
 			}
 			err, taken = c.store(ctx, in, taken[:some]), taken[some:]
 		}
@@ -41,6 +41,17 @@ func (c chatInbox) storeAll(ctx context.Context, own *intake, arrivals []arrival
 		arrivals = rest
 	}
 	return nil
+}
+
+// withWholeAlbums returns how many arrivals to take so as to have the first few, and every part of their albums.
+func withWholeAlbums(arrivals []arrival, few int) int {
+	some := min(few, len(arrivals))
+	for i := some; i < len(arrivals); i++ {
+		if album := arrivals[i].Album; album != "" && slices.ContainsFunc(arrivals[:some], func(a arrival) bool { return a.Album == album }) {
+			some = i + 1
+		}
+	}
+	return some
 }
 
 // editsItself reports whether a message came together with an edit of it.

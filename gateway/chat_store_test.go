@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"strings"
 	"testing"
 
 	"bulkhead/internal/channel"
@@ -21,6 +22,18 @@ func TestOnlyAnEditOfAMessageInTheSamePollKeepsItInOneCommit(t *testing.T) {
 	} {
 		if got := editsItself([]arrival{in("5", "1", false), c.second}); got != c.want {
 			t.Errorf("with %s: %t", name, got)
+		}
+	}
+}
+
+func TestACommitSplitsNoAlbumOfItsPoll(t *testing.T) {
+	for albums, want := range map[string]int{"-": 1, "---": 2, "--aa": 2, "-a--a-": 5, "a-b-a-b-": 7} {
+		var arrivals []arrival
+		for _, album := range strings.Split(albums, "") {
+			arrivals = append(arrivals, arrival{Inbound: channel.Inbound{Album: strings.Trim(album, "-")}})
+		}
+		if got := withWholeAlbums(arrivals, 2); got != want {
+			t.Errorf("of %s it takes %d, want %d", albums, got, want)
 		}
 	}
 }

@@ -88,9 +88,6 @@ func (g *Gateway) windDown(ctx context.Context, tenants []*tenant) {
 	for _, t := range tenants {
 		t.turns.Stop(runs.ErrSuspended)
 	}
-	for _, t := range tenants {
-		t.queue.claims.wait(nil) // a turn that began after it was absolved would count as a death
-	}
 	starting, cancel := context.WithTimeout(g.root, lastSends)
 	defer cancel()
 	for _, t := range tenants {
@@ -107,6 +104,7 @@ func (g *Gateway) windDown(ctx context.Context, tenants []*tenant) {
 	defer cancel()
 	for _, t := range tenants {
 		t.inFlight.wait(finishing.Done())
+		t.queue.claims.wait(finishing.Done()) // a turn that began after it was absolved would count as a death
 	}
 }
 

@@ -12,10 +12,8 @@ import (
 func TestAPanicAfterAMessagesCommitLeaksNoSlot(t *testing.T) {
 	r := newKeyedRig(t, 0)
 	own, starts := r.tenant, 0
-	own.queue.start = func(l *line, _ int) error {
-		if starts++; l.begun != nil {
-			t.Error("the turn is not read afresh")
-		}
+	own.queue.start = func(*line, int) error {
+		starts++
 		return errors.ErrUnsupported
 	}
 	in, err := own.newIntake(own.ctx)

@@ -9,6 +9,7 @@ import (
 )
 
 // paceLasts is how long leave to send stays good. Replies whose commits a stall has held up would otherwise go out all at once.
+// Asking again counts the message twice, which errs on the slow side.
 const paceLasts = 250 * time.Millisecond
 
 // express spares a commit for a reply that nothing holds up: its first part is marked as being sent in the commit that queues it.

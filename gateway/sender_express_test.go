@@ -29,8 +29,12 @@ func TestAnExpressReplyGoesAtOnceOnlyWhileNothingHoldsItUp(t *testing.T) {
 		posted    []string
 		waits     int64
 	}{
-		"nothing happens":    {func(*keyedRig, *express) {}, []string{"hi"}, 0},
-		"its commit stalls":  {func(_ *keyedRig, e *express) { e.pacedAt = time.Now().Add(-paceLasts) }, []string{"hi"}, 1},
+		"nothing happens":   {func(*keyedRig, *express) {}, []string{"hi"}, 0},
+		"its commit stalls": {func(_ *keyedRig, e *express) { e.pacedAt = time.Now().Add(-paceLasts) }, []string{"hi"}, 1},
+		"its commit stalls, and the chat has room": {func(_ *keyedRig, e *express) {
+			e.pacedAt = time.Now().Add(-paceLasts)
+			e.bot.(*fullChat).tries.Store(0)
+		}, []string{"hi"}, 0},
 		"the bot is removed": {func(_ *keyedRig, e *express) { e.channel.bot = nil }, nil, 0},
 		"a row gets ahead of it": {func(r *keyedRig, e *express) {
 			r.world.Must(r.world.DB.Write(r.tenant.ctx, e.channel.compose(e.to, "first").insert))

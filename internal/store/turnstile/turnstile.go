@@ -11,8 +11,8 @@ import (
 const (
 	// width is how many writes a profile may have under way in company. One that asks for more is crowded.
 	width = 8
-	// crowdedFor is how long that lasts after its last wait, since a flood comes in waves.
-	crowdedFor = 100 * time.Millisecond
+	// crowdedFor is how long that lasts, since a flood comes in waves. Each further wait adds a little, so only a steady stream keeps it up.
+	crowdedFor, addedByWait = 100 * time.Millisecond, 2 * time.Millisecond
 	// In company, a crowded profile may have as many writes under way as make this many a second for each core, from one up to width.
 	// That leaves the cores time to spare.
 	crowdedRate = 500
@@ -96,8 +96,13 @@ func (t *Turnstile) arrive(profile string) (l *lane, lone bool, turn chan struct
 	}
 	turn = make(chan struct{})
 	l.queue = append(l.queue, turn)
-	if t.admit(l); len(l.queue) > 0 {
+	t.admit(l)
+	switch {
+	case len(l.queue) == 0:
+	case l.passed+len(l.queue) > width:
 		t.crowded[profile] = now.Add(crowdedFor)
+	default:
+		t.crowded[profile] = now.Add(min(max(t.crowded[profile].Sub(now), 0)+addedByWait, crowdedFor))
 	}
 	return l, false, turn
 }
@@ -139,7 +144,7 @@ func (t *Turnstile) leave(profile string, l *lane, lone bool, began time.Time) {
 	}
 }
 
-// giveHeadStart does nothing if no other profile is writing or crowded, or too much time has gone to head starts.
+// giveHeadStart does nothing if no other profile is writing and none is crowded, or too much time has gone to head starts.
 func (t *Turnstile) giveHeadStart() {
 	now := time.Now()
 	maps.DeleteFunc(t.crowded, func(_ string, until time.Time) bool { return !now.Before(until) })

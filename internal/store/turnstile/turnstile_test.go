@@ -1,6 +1,7 @@
 package turnstile
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -162,4 +163,24 @@ func TestAProfileStaysCrowdedBetweenWavesAndNoLonger(t *testing.T) {
 			t.Errorf("%d profiles are kept", len(gate.crowded))
 		}
 	})
+}
+
+func TestAFewOverlapsDoNotKeepAProfileCrowdedButASteadyStreamDoes(t *testing.T) {
+	for rest, want := range map[time.Duration]int{50 * time.Millisecond: width, 0: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			gate := Turnstile{Cores: 1}
+			_ = gate.Pass("quiet", func() error { return nil })
+			for _, writers := range append([]int{20}, slices.Repeat([]int{3}, 200)...) {
+				var wave sync.WaitGroup
+				for range writers {
+					wave.Go(func() { _ = gate.Pass("loud", func() error { time.Sleep(time.Millisecond); return nil }) })
+				}
+				wave.Wait()
+				time.Sleep(rest)
+			}
+			if got := gate.Width("loud"); got != want {
+				t.Errorf("with rests of %v, it may have %d writes under way, want %d", rest, got, want)
+			}
+		})
+	}
 }
